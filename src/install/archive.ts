@@ -1,0 +1,71 @@
+import { createHash } from 'node:crypto';
+import { createReadStream, statSync } from 'node:fs';
+import { mkdir } from 'node:fs/promises';
+import { pipeline } from 'node:stream/promises';
+import StreamZip from 'node-stream-zip';
+import { extract } from 'tar';
+import { FileError, TapeflowError } from '../base/errors.js';
+import { download } from './download.js';
+
+/** The last version of which TensorFlow published archives. */
+export const ARCHIVE_VERSION = '2.18.0';
+
+const ARCHIVE_ROOT = 'https://storage.googleapis.com/tensorflow/versions';
+
+const ARCHIVES: Readonly<Record<string, string>> = {
+  'linux-x64': 'cpu-linux-x86_64.tar.gz',
+  'linux-x64 with CUDA': 'gpu-linux-x86_64.tar.gz',
+  'darwin-arm64': 'cpu-darwin-arm64.tar.gz',
+  'win32-x64': 'cpu-windows-x86_64.zip',
+};
+
+/** The address of TensorFlow's own archive for a platform, such as `linux-x64`. */
+export function archiveUrl(platform: string, cuda: boolean, root = ARCHIVE_ROOT): string {
+  const target = cuda ? `${platform} with CUDA` : platform;
+  if (target in ARCHIVES) return `${root}/${ARCHIVE_VERSION}/libtensorflow-${ARCHIVES[target]}`;
+  throw new TapeflowError(
+    'INSTALL',
+    `TensorFlow publishes no archive for ${target}. Put micromamba on PATH to try conda-forge's builds, ` +
+      'or set TAPEFLOW_LIBTENSORFLOW to a library of your own.',
+  );
+}
+
+async function digestOf(path: string): Promise<string> {
+  const hash = createHash('sha256');
+  await pipeline(createReadStream(path), hash);
+  return hash.digest('hex');
+}
+
+async function unzip(file: string, folder: string): Promise<void> {
+  const zip = new StreamZip.async({ file });
+  await zip.extract(null, folder);
+  await zip.close();
+}
+
+/** Unpacks an archive, given by path or URL, into a new folder. Returns its SHA-256 digest. */
+export async function fetchArchive(
+  source: string,
+  folder: string,
+  expectedDigest: string | undefined,
+  log: (line: string) => void,
+): Promise<string> {
+  const remote = /^https?:\/\//i.test(source);
+  const file = remote ? `${folder}.download` : source;
+  if (remote) await download(source, file, log);
+  if (!statSync(file, { throwIfNoEntry: false })?.isFile()) throw new FileError(source, 'there is no such file');
+
+  const digest = await digestOf(file);
+  if (expectedDigest && digest !== expectedDigest) {
+    throw new FileError(source, `its SHA-256 digest is ${digest}, but ${expectedDigest} was expected`);
+  }
+  await mkdir(folder);
+  try {
+    if (/\.zip$/i.test(remote ? new URL(source).pathname : source)) await unzip(file, folder);
+    else await extract({ file, cwd: folder, strict: true, preserveOwner: false });
+  } catch (cause) {
+    throw new FileError(source, `could not be unpacked as a tar or zip archive (${(cause as Error).message})`, {
+      cause,
+    });
+  }
+  return digest;
+}
