@@ -9,7 +9,10 @@ const REMEDIES: readonly (readonly [symptom: RegExp, remedy: string])[] = [
     "The library needs a newer libstdc++ than the one that Node has loaded. Unset TAPEFLOW_LIBTENSORFLOW and run 'npx " +
       "tapeflow install', which gives the engine its own copy, or start Node with LD_PRELOAD naming the newer libstdc++.",
   ],
-  [/GLIBC_[\d.]+' not found|ld-linux/, "This system's C library is too old, or is not glibc. Use a newer glibc system."],
+  [
+    /GLIBC_[\d.]+' not found|ld-linux/,
+    "This system's C library is too old, or is not glibc. Use a newer glibc system.",
+  ],
   [/SIGILL/, `The engine was built for instructions that this CPU lacks. On this machine, run: ${REINSTALL}`],
   [
     /TAPEFLOW_FFI|(ffi|ref)-napi/,

@@ -1,9 +1,22 @@
 import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
-import { check, lock } from 'proper-lockfile';
+import { setTimeout } from 'node:timers/promises';
+import { lock } from 'proper-lockfile';
 
 const POLL_MS = 250;
-const LONGEST_WAIT_MS = 2 * 60 * 60 * 1000;
+
+async function acquire(folder: string, onWait?: () => void): Promise<() => Promise<void>> {
+  for (let attempt = 0; ; attempt++) {
+    try {
+      return await lock(folder, { lockfilePath: join(folder, 'lock') });
+    } catch (error) {
+      // The library's own retries would also wait out a folder that cannot be written.
+      if ((error as NodeJS.ErrnoException).code !== 'ELOCKED') throw error;
+      if (attempt === 0) onWait?.();
+      await setTimeout(POLL_MS);
+    }
+  }
+}
 
 /**
  * Runs `work` while no other process does so for the same folder. The holder refreshes the lock, so that of a killed
@@ -11,13 +24,7 @@ const LONGEST_WAIT_MS = 2 * 60 * 60 * 1000;
  */
 export async function withLock<T>(folder: string, work: () => Promise<T>, onWait?: () => void): Promise<T> {
   await mkdir(folder, { recursive: true });
-  const lockfilePath = join(folder, 'lock');
-  const held = await check(folder, { lockfilePath });
-  if (held) onWait?.();
-  const release = await lock(folder, {
-    lockfilePath,
-    retries: { retries: LONGEST_WAIT_MS / POLL_MS, factor: 1, minTimeout: POLL_MS },
-  });
+  const release = await acquire(folder, onWait);
   try {
     return await work();
   } finally {
