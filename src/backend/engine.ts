@@ -1,0 +1,52 @@
+/** The eager context, which lives as long as the process. */
+import { range } from '../base/shapes.js';
+import type { Pointer } from './drivers/driver.js';
+import { messages } from './messages.js';
+import { loadEngine, tf } from './native.js';
+import { engineSettings } from './settings.js';
+import { checked, status } from './status.js';
+
+let shared: Pointer = 0;
+
+function config(): Uint8Array {
+  const { threads, graphThreads = 0, cpuDevices = 1 } = engineSettings;
+  return messages.encode('Config', {
+    device_count: { CPU: cpuDevices },
+    intra_op_parallelism_threads: threads,
+    inter_op_parallelism_threads: graphThreads || -1,
+    allow_soft_placement: true,
+  });
+}
+
+function createContext(): Pointer {
+  const options = tf.TFE_NewContextOptions();
+  try {
+    const bytes = config();
+    checked('configure', tf.TFE_ContextOptionsSetConfig(options, bytes, bytes.length, status()));
+    return checked('starting the engine', tf.TFE_NewContext(options, status()));
+  } finally {
+    tf.TFE_DeleteContextOptions(options);
+  }
+}
+
+export function context(): Pointer {
+  return shared || (shared = createContext());
+}
+
+/** Which engine is in use. This loads it. */
+export function engineInfo(): { version: string; path: string; driver: string } {
+  const { path, driver } = loadEngine();
+  return { version: tf.TF_Version(), path, driver };
+}
+
+/** `CPU:0` for `/job:localhost/replica:0/task:0/device:CPU:0`. */
+export function shortDeviceName(fullName: string): string {
+  return fullName.slice(fullName.lastIndexOf('device:') + 'device:'.length);
+}
+
+export function listDevices(): string[] {
+  const list = checked('devices', tf.TFE_ContextListDevices(context(), status()));
+  const names = range(0, tf.TF_DeviceListCount(list)).map((index) => tf.TF_DeviceListName(list, index, status()));
+  tf.TF_DeleteDeviceList(list);
+  return names.map(shortDeviceName);
+}

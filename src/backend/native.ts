@@ -1,0 +1,101 @@
+/** Loads the engine on first use, and binds each C function on its first call. */
+import { TapeflowError } from '../base/errors.js';
+import { checkChoice } from '../base/options.js';
+import type { Binder, Bound, CType, CTypes, Driver } from './drivers/driver.js';
+import { ffiNapiDriver } from './drivers/ffi-napi.js';
+import { koffiDriver } from './drivers/koffi.js';
+import { locateLibrary } from './locate.js';
+import { engineSettings } from './settings.js';
+import { LIBC_SIGNATURES, SIGNATURES } from './signatures.js';
+
+const DRIVERS: Readonly<Record<string, () => Driver>> = { koffi: koffiDriver, 'ffi-napi': ffiNapiDriver };
+
+interface Loaded {
+  readonly path: string;
+  readonly driver: string;
+  readonly engine: Binder;
+  readonly libc: Binder;
+}
+
+let loaded: Loaded | undefined;
+
+function attempt<T>(action: () => T, problem: string, advice: string): T {
+  try {
+    return action();
+  } catch (cause) {
+    const reason = (cause as Error).message.split('\n')[0];
+    throw new TapeflowError('ENGINE_LOAD', `${problem}: ${reason}. ${advice}`, { cause });
+  }
+}
+
+function prepareEnvironment(): void {
+  // The engine's own log lines would only repeat the errors that we throw.
+  process.env.TF_CPP_MIN_LOG_LEVEL ??= '3';
+  if (engineSettings.oneDNN !== undefined) process.env.TF_ENABLE_ONEDNN_OPTS = engineSettings.oneDNN ? '1' : '0';
+}
+
+export function loadEngine(): Loaded {
+  if (loaded) return loaded;
+  const driver = process.env.TAPEFLOW_FFI || 'koffi';
+  checkChoice('tapeflow', 'TAPEFLOW_FFI', driver, Object.keys(DRIVERS));
+  const path = locateLibrary();
+  const packages = driver === 'koffi' ? 'koffi' : '--ignore-scripts ffi-napi ref-napi';
+  const load = attempt(DRIVERS[driver], `The ${driver} driver did not load`, `Run: npm install ${packages}`);
+  prepareEnvironment();
+  const engine = attempt(() => load(path), `${path} did not load`, 'Run: npx tapeflow doctor');
+  // Elsewhere a lookup in the engine reaches the C library that it links to.
+  const libc = process.platform === 'win32' ? load('ucrtbase.dll') : engine;
+  return (loaded = { path, driver, engine, libc });
+}
+
+export function isEngineLoaded(): boolean {
+  return loaded !== undefined;
+}
+
+type Signature = readonly [CType, ...CType[]];
+type Arguments<S> = S extends readonly [CType, ...infer P extends CType[]] ? { [I in keyof P]: CTypes[P[I]] } : never;
+type Functions<Table extends Record<string, Signature>> = {
+  [Name in keyof Table]: (...args: Extract<Arguments<Table[Name]>, unknown[]>) => CTypes[Table[Name][0]];
+};
+
+function bind(library: 'engine' | 'libc', name: string, [result, ...parameters]: Signature): Bound {
+  const binder = loadEngine()[library];
+  const advice = 'tapeflow needs libtensorflow 2.18 or later. Run: npx tapeflow doctor';
+  return attempt(() => binder(name.split('$')[0], result, parameters), `The engine has no ${name}`, advice);
+}
+
+function bindLazily<Table extends Record<string, Signature>>(
+  library: 'engine' | 'libc',
+  table: Table,
+): Functions<Table> {
+  const functions: Record<string, (...args: unknown[]) => unknown> = {};
+  for (const [name, signature] of Object.entries(table)) {
+    functions[name] = (...args) => (functions[name] = bind(library, name, signature))(...args);
+  }
+  return functions as unknown as Functions<Table>;
+}
+
+/** TensorFlow's C API. */
+export const tf = bindLazily('engine', SIGNATURES);
+export const libc = bindLazily('libc', LIBC_SIGNATURES);
+
+const boundForThreads = new Map<string, Bound>();
+// Drivers do not keep typed arrays alive during an asynchronous call.
+const inFlight = new Set<unknown>();
+
+/** Makes a call on another thread. */
+export function callAsync<Name extends keyof typeof SIGNATURES>(
+  name: Name,
+  ...args: Parameters<(typeof tf)[Name]>
+): Promise<ReturnType<(typeof tf)[Name]>> {
+  const bound = boundForThreads.get(name) ?? bind('engine', name, SIGNATURES[name]);
+  boundForThreads.set(name, bound);
+  return new Promise((resolve, reject) => {
+    bound.async(...args, (error: Error | null, result: ReturnType<(typeof tf)[Name]>) => {
+      inFlight.delete(args);
+      if (error) reject(error);
+      else resolve(result);
+    });
+    inFlight.add(args);
+  });
+}

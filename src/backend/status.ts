@@ -1,0 +1,44 @@
+import { EngineError, type Operands } from '../base/errors.js';
+import type { Pointer } from './drivers/driver.js';
+import { tf } from './native.js';
+
+// prettier-ignore
+const CODES = [
+  'OK', 'CANCELLED', 'UNKNOWN', 'INVALID_ARGUMENT', 'DEADLINE_EXCEEDED', 'NOT_FOUND', 'ALREADY_EXISTS',
+  'PERMISSION_DENIED', 'RESOURCE_EXHAUSTED', 'FAILED_PRECONDITION', 'ABORTED', 'OUT_OF_RANGE', 'UNIMPLEMENTED',
+  'INTERNAL', 'UNAVAILABLE', 'DATA_LOSS', 'UNAUTHENTICATED',
+];
+
+let shared: Pointer = 0;
+
+/** The one TF_Status of this thread. It is OK between calls. */
+export function status(): Pointer {
+  return shared || (shared = tf.TF_NewStatus());
+}
+
+/** Drops the engine's node tags and kernel listings, which mean nothing to our users. */
+function tidy(message: string): string {
+  if (/^(Could not find device for node|No registered '\w+' OpKernel)/.test(message)) {
+    return 'the engine has no kernel for these dtypes and attrs on this device';
+  }
+  return message
+    .replace(/\{\{function_node [^}]*\}\} ?/g, '')
+    .replace(/\s*\[\[\{\{node ([^}]*)\}\}\]\]/g, ' (in $1)')
+    .replace(/ for '\{\{node .*?(?=with input shapes|$)/s, ' ')
+    .replace(/; (NodeDef|Op<).*/s, '')
+    .trim();
+}
+
+/** Turns a failed status into an error, and resets it, since some calls leave an old error in place. */
+export function takeError(subject: string, operands?: Operands, from: Pointer = status()): EngineError {
+  const code = CODES[tf.TF_GetCode(from)] ?? 'UNKNOWN';
+  const message = tidy(tf.TF_Message(from));
+  tf.TF_SetStatus(from, 0, '');
+  return new EngineError(code, subject, message, operands);
+}
+
+/** Throws if the last call failed; else passes its result on. */
+export function checked<T>(subject: string, result: T, operands?: Operands): T {
+  if (tf.TF_GetCode(status()) !== 0) throw takeError(subject, operands);
+  return result;
+}

@@ -1,0 +1,45 @@
+import { isEngineLoaded } from '../backend/native.js';
+import { engineSettings, type EngineSettings } from '../backend/settings.js';
+import { ArgumentError } from '../base/errors.js';
+import { checkChoice, checkInteger, checkOptions } from '../base/options.js';
+import { collector } from './collector.js';
+
+/** What {@link configure} takes. */
+export interface Configuration extends EngineSettings {
+  /** Whether unreachable tensors are freed without a call of `collect()`. It may change at any time. Default true. */
+  autoCollect?: boolean;
+}
+
+type Check = (name: string, value: unknown) => void;
+
+const flag: Check = (name, value) => checkChoice('configure', name, value, [true, false]);
+const count =
+  (least: number, most: number): Check =>
+  (name, value) => {
+    checkInteger('configure', name, value, least);
+    if ((value as number) > most) throw new ArgumentError('configure', `${name} can be ${most} at most`);
+  };
+
+const CHECKS: Record<keyof Configuration, Check> = {
+  autoCollect: flag,
+  threads: count(1, 1024),
+  graphThreads: count(0, 1024),
+  oneDNN: flag,
+  cpuDevices: count(1, 64),
+};
+
+/** Sets up the library. Call it before making the first tensor, since the engine reads its settings once. */
+export function configure(configuration: Configuration): void {
+  checkOptions('configure', configuration, Object.keys(CHECKS));
+  const given = Object.entries(configuration).filter(([, value]) => value !== undefined);
+  for (const [name, value] of given) {
+    CHECKS[name as keyof Configuration](name, value);
+    const changed = JSON.stringify(value) !== JSON.stringify(engineSettings[name as keyof EngineSettings]);
+    if (name !== 'autoCollect' && changed && isEngineLoaded()) {
+      throw new ArgumentError('configure', `${name} must be set before the first tensor is made`);
+    }
+  }
+  const { autoCollect = collector.automatic, ...settings } = Object.fromEntries(given) as Configuration;
+  collector.automatic = autoCollect;
+  Object.assign(engineSettings, settings);
+}

@@ -1,0 +1,19 @@
+import { sameShape, type Shape } from '../base/shapes.js';
+import { apply } from '../core/apply.js';
+import { vectorValue } from '../core/constants.js';
+import type { AnyTensor } from '../core/tensor.js';
+import { reshape } from '../ops/shape.js';
+
+/** Sums `g` over the axes along which something of `shape` was broadcast. A `g` that is no such thing is returned as it is. */
+export function unbroadcast(g: AnyTensor, shape: Shape): AnyTensor {
+  const added = g.shape.length - shape.length;
+  if (added < 0 || sameShape(g.shape, shape)) return g;
+  const axes: number[] = [];
+  for (let axis = 0; axis < g.shape.length; axis++) {
+    if (axis >= added && shape[axis - added] === g.shape[axis]) continue;
+    if (axis >= added && shape[axis - added] !== 1) return g;
+    axes.push(axis);
+  }
+  const summed = apply('Sum', [g, vectorValue(axes)], added === 0 ? { keep_dims: true } : undefined);
+  return sameShape(summed.shape, shape) ? summed : reshape(summed, shape);
+}

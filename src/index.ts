@@ -1,0 +1,95 @@
+/**
+ * Eager automatic differentiation on TensorFlow's kernels.
+ * @module tapeflow
+ */
+import './ops/methods.js';
+
+// Tensors, memory and errors
+export type {
+  Complex,
+  ComplexNumber,
+  DType,
+  Differentiable,
+  Element,
+  FlatData,
+  Float,
+  Index,
+  Integer,
+  Numeric,
+  Real,
+} from './base/dtypes.js';
+export {
+  ArgumentError,
+  DTypeError,
+  DisposedError,
+  EngineError,
+  FileError,
+  GradientError,
+  ShapeError,
+  TapeflowError,
+  TraceError,
+} from './base/errors.js';
+export type { Nested } from './base/host-data.js';
+export type { Axes, Shape } from './base/shapes.js';
+export { dispose, keep, scope } from './core/claim.js';
+export { collect, memory, type MemoryUsage } from './core/collector.js';
+export { configure, type Configuration } from './core/configure.js';
+export { IndexedSlices, type Gradient } from './core/indexed-slices.js';
+export { Tensor, type AnyTensor } from './core/tensor.js';
+export {
+  arange,
+  eye,
+  full,
+  linspace,
+  ones,
+  onesLike,
+  tensor,
+  zeros,
+  zerosLike,
+  type TensorData,
+} from './ops/creation.js';
+export type { Operand } from './ops/operands.js';
+export { raw } from './ops/raw.js';
+export { Rng } from './ops/rng.js';
+export { Variable, variable, type VariableOptions } from './ops/variable.js';
+
+// Elementwise ops
+export { add, addN, div, maximum, minimum, mul, neg, pow, rsqrt, sqrt, square, sub } from './ops/arithmetic.js';
+export { equal, greater, greaterEqual, less, lessEqual, notEqual, where } from './ops/comparison.js';
+export { cast, conjugate as conj } from './ops/conversion.js';
+export { cos, exp, log, relu, sigmoid, sin, tanh } from './ops/elementary.js';
+export { stopGradient } from './ops/identity.js';
+
+// Reductions
+export { max, mean, min, prod, sum, type ReduceOptions } from './ops/reduce.js';
+
+// Shapes and indexing
+export { gather, type Indices } from './ops/gather.js';
+export { broadcastTo, concat, expandDims, moveAxis, reshape, squeeze, stack, transpose, unstack } from './ops/shape.js';
+
+// Linear algebra, signals and images
+export { matmul } from './ops/matmul.js';
+
+// Gradients and transforms
+export { registerGradient, type Registration } from './gradients/registry.js';
+export { rule, type Rule } from './gradients/rule.js';
+export { customGradient } from './tape/custom-gradient.js';
+export { GradientTape, type GradientOptions, type TapeOptions } from './tape/gradient-tape.js';
+export type { DenseGradients, Gradients } from './tape/gradient-types.js';
+export { grad, valueAndGrad, vjp, type Pullback } from './transforms/grad.js';
+export { jit, type JitOptions, type Jitted } from './transforms/jit.js';
+export { hvp, jvp } from './transforms/jvp.js';
+export { vmap, type VmapOptions } from './transforms/vmap.js';
+
+// Layers
+export * as nn from './nn/index.js';
+
+// Optimisers and data
+export { Adam, type AdamOptions } from './optim/adam.js';
+export type { Optimizer, Schedule } from './optim/optimizer.js';
+export { SGD, type SGDOptions } from './optim/sgd.js';
+
+// Files
+
+// Devices, clusters and monitoring
+export { devices } from './core/devices.js';

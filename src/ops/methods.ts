@@ -1,0 +1,144 @@
+/** Installs the common ops as methods of Tensor. This is the one place where a lower layer learns of a higher one. */
+import type { DType, Differentiable, Numeric, Real } from '../base/dtypes.js';
+import type { Axes, Shape } from '../base/shapes.js';
+import { Tensor } from '../core/tensor.js';
+import { add, div, maximum, minimum, mul, neg, pow, sqrt, square, sub } from './arithmetic.js';
+import { equal, greater, greaterEqual, less, lessEqual, notEqual } from './comparison.js';
+import { cast } from './conversion.js';
+import { cos, exp, log, relu, sigmoid, sin, tanh } from './elementary.js';
+import { gather, type Indices } from './gather.js';
+import { stopGradient } from './identity.js';
+import { matmul } from './matmul.js';
+import type { Operand } from './operands.js';
+import { max, mean, min, prod, sum, type ReduceOptions } from './reduce.js';
+import { broadcastTo, expandDims, reshape, squeeze, transpose, type AxisOption } from './shape.js';
+
+declare module '../core/tensor.js' {
+  interface Tensor<D extends DType> {
+    /** See {@link add}. */
+    add(this: Tensor<Numeric>, other: Operand<D>): Tensor<D>;
+    /** See {@link sub}. */
+    sub(this: Tensor<Numeric>, other: Operand<D>): Tensor<D>;
+    /** See {@link mul}. */
+    mul(this: Tensor<Numeric>, other: Operand<D>): Tensor<D>;
+    /** See {@link pow}. */
+    pow(this: Tensor<Numeric>, other: Operand<D>): Tensor<D>;
+    /** See {@link div}. */
+    div(this: Tensor<Differentiable>, other: Operand<D>): Tensor<D>;
+    /** See {@link maximum}. */
+    maximum(this: Tensor<Real>, other: Operand<D>): Tensor<D>;
+    /** See {@link minimum}. */
+    minimum(this: Tensor<Real>, other: Operand<D>): Tensor<D>;
+    /** See {@link neg}. */
+    neg(this: Tensor<Numeric>): Tensor<D>;
+    /** See {@link square}. */
+    square(this: Tensor<Numeric>): Tensor<D>;
+    /** See {@link sqrt}. */
+    sqrt(this: Tensor<Differentiable>): Tensor<D>;
+    /** See {@link exp}. */
+    exp(this: Tensor<Differentiable>): Tensor<D>;
+    /** See {@link log}. */
+    log(this: Tensor<Differentiable>): Tensor<D>;
+    /** See {@link sin}. */
+    sin(this: Tensor<Differentiable>): Tensor<D>;
+    /** See {@link cos}. */
+    cos(this: Tensor<Differentiable>): Tensor<D>;
+    /** See {@link tanh}. */
+    tanh(this: Tensor<Differentiable>): Tensor<D>;
+    /** See {@link sigmoid}. */
+    sigmoid(this: Tensor<Differentiable>): Tensor<D>;
+    /** See {@link relu}. */
+    relu(this: Tensor<Real>): Tensor<D>;
+    /** See {@link equal}. */
+    equal(other: Operand<D>): Tensor<'bool'>;
+    /** See {@link notEqual}. */
+    notEqual(other: Operand<D>): Tensor<'bool'>;
+    /** See {@link greater}. */
+    greater(this: Tensor<Real>, other: Operand<D>): Tensor<'bool'>;
+    /** See {@link greaterEqual}. */
+    greaterEqual(this: Tensor<Real>, other: Operand<D>): Tensor<'bool'>;
+    /** See {@link less}. */
+    less(this: Tensor<Real>, other: Operand<D>): Tensor<'bool'>;
+    /** See {@link lessEqual}. */
+    lessEqual(this: Tensor<Real>, other: Operand<D>): Tensor<'bool'>;
+    /** See {@link sum}. */
+    sum(this: Tensor<Numeric>, options?: ReduceOptions): Tensor<D>;
+    /** See {@link prod}. */
+    prod(this: Tensor<Numeric>, options?: ReduceOptions): Tensor<D>;
+    /** See {@link mean}. */
+    mean(this: Tensor<Differentiable>, options?: ReduceOptions): Tensor<D>;
+    /** See {@link max}. */
+    max(this: Tensor<Real>, options?: ReduceOptions): Tensor<D>;
+    /** See {@link min}. */
+    min(this: Tensor<Real>, options?: ReduceOptions): Tensor<D>;
+    /** See {@link matmul}. */
+    matmul(this: Tensor<Numeric>, other: Tensor<D>): Tensor<D>;
+    /** See {@link reshape}. */
+    reshape(shape: Shape): Tensor<D>;
+    /** See {@link broadcastTo}. */
+    broadcastTo(shape: Shape): Tensor<D>;
+    /** See {@link transpose}. */
+    transpose(axes?: readonly number[]): Tensor<D>;
+    /** See {@link expandDims}. */
+    expandDims(options?: AxisOption): Tensor<D>;
+    /** See {@link squeeze}. */
+    squeeze(options?: { axis?: Axes }): Tensor<D>;
+    /** See {@link gather}. */
+    gather(indices: Indices, options?: AxisOption): Tensor<D>;
+    /** See {@link stopGradient}. */
+    stopGradient(): Tensor<D>;
+    /** See {@link cast}. */
+    cast<To extends DType>(dtype: To): Tensor<To>;
+  }
+}
+
+const METHODS: Record<string, (...args: never[]) => unknown> = {
+  add,
+  sub,
+  mul,
+  pow,
+  div,
+  maximum,
+  minimum,
+  neg,
+  square,
+  sqrt,
+  exp,
+  log,
+  sin,
+  cos,
+  tanh,
+  sigmoid,
+  relu,
+  equal,
+  notEqual,
+  greater,
+  greaterEqual,
+  less,
+  lessEqual,
+  sum,
+  prod,
+  mean,
+  max,
+  min,
+  matmul,
+  reshape,
+  broadcastTo,
+  transpose,
+  expandDims,
+  squeeze,
+  gather,
+  stopGradient,
+  cast,
+};
+
+for (const [name, op] of Object.entries(METHODS)) {
+  const call = op as (x: unknown, a: unknown, b: unknown, c: unknown) => unknown;
+  Object.defineProperty(Tensor.prototype, name, {
+    value(this: unknown, a: unknown, b: unknown, c: unknown): unknown {
+      return call(this, a, b, c);
+    },
+    writable: true,
+    configurable: true,
+  });
+}

@@ -1,0 +1,138 @@
+import type { DType } from '../base/dtypes.js';
+import { DTypeError, ShapeError, TraceError } from '../base/errors.js';
+import { checkChoice, checkOptions } from '../base/options.js';
+import { formatShape, sameShape, type Shape } from '../base/shapes.js';
+import { apply, applyAll } from '../core/apply.js';
+import { scope } from '../core/claim.js';
+import { currentTracer, dispatch } from '../core/dispatch.js';
+import { execute } from '../core/eager.js';
+import { opNamed } from '../core/op.js';
+import { Tensor, checkTensor, type AnyTensor } from '../core/tensor.js';
+import type { ConcreteValue, Value, VariableInfo } from '../core/value.js';
+import { full, tensor, type DTypeOf, type TensorData } from './creation.js';
+import { toIndices, type Indices } from './gather.js';
+import type { Operand } from './operands.js';
+
+// TensorFlow's name for "no name". With an empty one, all handles would be the same variable.
+const ANONYMOUS = 'cd2c89b7-88b7-44c8-ad83-06c2a9158347';
+const READ = opNamed('ReadVariableOp');
+
+/** A tensor that can be changed in place. An op that is given one reads it. Make one with {@link variable}. */
+export class Variable<D extends DType = 'float32'> extends Tensor<D> {
+  readonly #info: VariableInfo;
+
+  /** @internal Takes over one claim on a variable's handle. */
+  constructor(handle: Value) {
+    super(handle);
+    this.#info = handle.variable as VariableInfo;
+  }
+
+  /** Whether tapes watch it by default, and optimisers update it. Set it to false to freeze a parameter. */
+  get trainable(): boolean {
+    return this.#info.trainable;
+  }
+
+  set trainable(trainable: boolean) {
+    checkChoice('variable', 'trainable', trainable, [true, false]);
+    this.#info.trainable = trainable;
+  }
+
+  /** @internal */
+  override take(): Value {
+    return dispatch(READ, [this.value], { dtype: this.dtype })[0];
+  }
+
+  /** The value now. Later writes do not change it. */
+  read(): Tensor<D> {
+    return new Tensor(this.take());
+  }
+
+  /** Replaces the value with one of the same shape and dtype. No gradient flows through a write. */
+  assign(value: Operand<D>): this {
+    return this.#write('assign', 'AssignVariableOp', value, { validate_shape: true });
+  }
+
+  /** Adds to the value in place. */
+  assignAdd(value: Operand<D>): this {
+    return this.#write('assignAdd', 'AssignAddVariableOp', value);
+  }
+
+  /** Subtracts from the value in place. */
+  assignSub(value: Operand<D>): this {
+    return this.#write('assignSub', 'AssignSubVariableOp', value);
+  }
+
+  /** Adds `updates[i]` to row `indices[i]` in place, at a cost that does not depend on the number of rows. */
+  scatterAdd(indices: Indices, updates: Operand<D>): this {
+    return this.scatter('scatterAdd', 'ResourceScatterAdd', indices, updates);
+  }
+
+  /** @internal Applies one of the ResourceScatter ops. */
+  scatter(subject: string, op: string, indices: Indices, updates: Operand<D>): this {
+    if (this.rank === 0) throw new ShapeError(subject, 'a scalar variable has no rows', [this]);
+    scope(() => {
+      const rows = toIndices(subject, indices);
+      const values = this.#fitting(subject, updates, [...rows.shape, ...this.shape.slice(1)]);
+      try {
+        applyAll(op, [this.value, rows, values]);
+      } finally {
+        // A scatter puts the variable in a mode where each read copies all of it.
+        applyAll('DisableCopyOnRead', [this.value]);
+      }
+    });
+    return this;
+  }
+
+  #write(subject: string, op: string, value: Operand<D>, attrs?: Record<string, unknown>): this {
+    scope(() => void applyAll(op, [this.value, this.#fitting(subject, value, this.shape)], attrs));
+    return this;
+  }
+
+  #fitting(subject: string, value: Operand<D>, shape: Shape): AnyTensor {
+    if (typeof value === 'number') return full(shape, value, { dtype: this.dtype });
+    checkTensor(subject, value, 'the value');
+    const operands = { variable: this, value };
+    if (value.dtype !== this.dtype) throw new DTypeError(subject, `the value must be ${this.dtype}`, operands);
+    if (sameShape(value.shape, shape)) return value;
+    if (value.shape.includes(-1)) return apply('EnsureShape', [value], { shape });
+    throw new ShapeError(subject, `the value must have shape ${formatShape(shape)}`, operands);
+  }
+}
+
+/** A variable whose dtype is not known to the compiler. */
+export type AnyVariable = Variable<AnyTensor['dtype']>;
+
+export function isVariable(node: unknown): node is AnyVariable {
+  return node instanceof Variable;
+}
+
+/** The options of {@link variable}. */
+export interface VariableOptions {
+  /** Whether tapes watch it by default, and optimisers update it. The default is true. */
+  trainable?: boolean;
+}
+
+/** Makes a variable. It belongs to no scope, and is freed once disposed or unreachable. */
+export function variable<D extends DType>(initial: Tensor<D>, options?: VariableOptions): Variable<D>;
+/** Makes a variable from what {@link tensor} takes. */
+export function variable<T extends TensorData>(initial: T, options?: VariableOptions): Variable<DTypeOf<T>>;
+export function variable(initial: AnyTensor | TensorData, options: VariableOptions = {}): AnyVariable {
+  checkOptions('variable', options, ['trainable']);
+  const { trainable = true } = options;
+  checkChoice('variable', 'trainable', trainable, [true, false]);
+  if (currentTracer()) {
+    const advice = 'make variables, layers, optimisers and Rngs first, and use them inside';
+    throw new TraceError('variable', `it cannot be made inside jit, whose function runs only once; ${advice}`);
+  }
+  return scope(() => {
+    const start = new Tensor((initial instanceof Tensor ? initial : tensor(initial)).take());
+    const { dtype, shape, value } = start;
+    value.concrete('variable');
+    const [handle] = execute(opNamed('VarHandleOp'), [], { dtype, shape, shared_name: ANONYMOUS }) as ConcreteValue[];
+    handle.holdVariable({ dtype, shape, trainable });
+    const made = new Variable(handle);
+    execute(opNamed('AssignVariableOp'), [handle, value], {});
+    made.leaveScopes();
+    return made;
+  });
+}

@@ -1,0 +1,51 @@
+/** Finds an optimiser's parameters in a tree, and their gradients in another. */
+import { isDifferentiable } from '../base/dtypes.js';
+import { ArgumentError } from '../base/errors.js';
+import { formatPath, locate, type Located } from '../base/tree.js';
+import { IndexedSlices, type AnyGradient } from '../core/indexed-slices.js';
+import { Tensor, isTensor, type AnyTensor } from '../core/tensor.js';
+import { Variable, type AnyVariable } from '../ops/variable.js';
+import { matching } from '../tape/sources.js';
+
+const pathKey = ({ path }: Located<unknown>): string => JSON.stringify(path);
+
+export class Parameters {
+  /** Each variable once, frozen ones too. A shared one is at its path that sorts first, whatever the order of keys. */
+  readonly distinct: readonly Located<AnyVariable>[];
+  private readonly paths: ReadonlySet<string>;
+
+  constructor(
+    private readonly subject: string,
+    tree: unknown,
+  ) {
+    const leaves = locate(tree, isTensor);
+    const stray = leaves.find(({ leaf, inLayer }) => !inLayer && !(leaf instanceof Variable));
+    if (stray)
+      throw new ArgumentError(
+        subject,
+        `the parameter at ${formatPath(stray.path)} is a tensor, which cannot change; wrap it in variable()`,
+      );
+    const variables = leaves.filter(
+      ({ leaf }) => leaf instanceof Variable && isDifferentiable(leaf.dtype),
+    ) as Located<AnyVariable>[];
+    if (variables.length === 0)
+      throw new ArgumentError(subject, 'the parameters must be a tree with floating-point variables in it');
+    const lastFirst = variables.toSorted((a, b) => (pathKey(a) < pathKey(b) ? 1 : -1));
+    this.distinct = [...new Map(lastFirst.map((found) => [found.leaf.value.variable, found])).values()].reverse();
+    this.paths = new Set(leaves.map(pathKey));
+  }
+
+  /** The gradient of each of `distinct`; null for a frozen one. It throws, with the path, where the tree does not fit. */
+  gradientsFrom(tree: unknown): AnyGradient[] {
+    const subject = `${this.subject}.step`;
+    const gradients = this.distinct.map((parameter) =>
+      parameter.leaf.trainable ? matching(subject, 'the gradient', tree, parameter) : null,
+    );
+    const given = locate(tree, (node): node is AnyTensor => node instanceof Tensor || node instanceof IndexedSlices);
+    if (given.length !== gradients.filter(Boolean).length) {
+      const extra = given.find((found) => !this.paths.has(pathKey(found)));
+      if (extra) throw new ArgumentError(subject, `there is a gradient at ${formatPath(extra.path)}, but no parameter`);
+    }
+    return gradients;
+  }
+}

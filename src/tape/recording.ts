@@ -1,0 +1,114 @@
+/** The tape as an interpreter: it passes each op down, and keeps a backward function if an input is tracked. */
+import type { Attrs } from '../backend/attrs.js';
+import { activity } from '../core/activity.js';
+import { tie, type Tie } from '../core/collector.js';
+import { dispatch, isTracked, type Interpreter } from '../core/dispatch.js';
+import type { AnyGradient } from '../core/indexed-slices.js';
+import type { Op } from '../core/op.js';
+import { releaseAll, type Value } from '../core/value.js';
+import { canHaveGradient, differentiate, endsGradients, hasDerivative, revision } from '../gradients/registry.js';
+import { backpropagate, releaseEntry, type Entry, type Pass } from './backward.js';
+
+export interface RecordingOptions {
+  /** Picks values to watch when they are first used. */
+  readonly watches?: (value: Value) => boolean;
+  /** Also notes the ops at and after a cut in the path, to explain a null gradient. */
+  readonly notesCuts?: boolean;
+}
+
+function callSite(): Error {
+  const limit = Error.stackTraceLimit;
+  Error.stackTraceLimit = 100;
+  const site = new Error();
+  Error.stackTraceLimit = limit;
+  return site;
+}
+
+/** Made apart from the recording, so that the collector's hold on it does not keep the recording alive. */
+function claimsResource(claims: Value[][]): { release(): void } {
+  return { release: () => claims.forEach(releaseAll) };
+}
+
+export class Recording implements Interpreter {
+  readonly entries: Entry[] = [];
+  /** True for a tracked value; false for one that depends on a source only across a cut. */
+  private readonly states = new Map<Value, boolean>();
+  private readonly claims: Value[][] = [];
+  private readonly tie: Tie;
+  private released = false;
+
+  constructor(private readonly options: RecordingOptions = {}) {
+    this.tie = tie(this, claimsResource(this.claims));
+  }
+
+  watch(value: Value): void {
+    this.states.set(value, true);
+  }
+
+  /** Whether gradients flow to this value on this tape. */
+  follows(value: Value): boolean {
+    return this.stateOf(value) === true;
+  }
+
+  tracks(value: Value): boolean {
+    return (!this.released && this.follows(value)) || isTracked(value);
+  }
+
+  apply(op: Op, inputs: readonly Value[], attrs: Attrs): Value[] {
+    let tracked: boolean[] | undefined;
+    let dependent = false;
+    for (let index = 0; index < inputs.length && !this.released; index++) {
+      const state = this.stateOf(inputs[index]);
+      if (state !== undefined) dependent = true;
+      if (state) (tracked ??= new Array<boolean>(inputs.length).fill(false))[index] = true;
+    }
+    if (!dependent) return dispatch(op, inputs, attrs);
+    const hasRule = hasDerivative(op);
+    // An op with no rule taints all its outputs, so that a path through a list or a string still ends in an error.
+    if (tracked && hasRule)
+      for (let index = 0; index < inputs.length; index++) tracked[index] &&= canHaveGradient(inputs[index]);
+    if (!tracked || (hasRule ? !tracked.includes(true) : endsGradients(op))) return this.passCut(op, inputs, attrs);
+
+    const { outputs, backward } = differentiate(op, inputs, attrs, tracked);
+    if (backward.saved.length > 0) this.claims.push(backward.saved);
+    const site = activity.checkGradient && callSite();
+    this.entries.push({ op, inputs, outputs, tracked, backward, site });
+    for (const output of outputs) this.states.set(output, !hasRule || canHaveGradient(output));
+    return outputs;
+  }
+
+  backpropagate(pass: Pass): AnyGradient[] {
+    revision.get();
+    if (!pass.consume) return backpropagate(this.entries, pass);
+    this.released = true;
+    try {
+      return backpropagate(this.entries, pass);
+    } finally {
+      this.release();
+    }
+  }
+
+  /** Frees what was saved, and records no more. The entries remain, to be explained or drawn. */
+  release(): void {
+    this.released = true;
+    this.tie.resource = undefined;
+    this.entries.forEach(releaseEntry);
+  }
+
+  private stateOf(value: Value): boolean | undefined {
+    const state = this.states.get(value);
+    if (state || !this.options.watches?.(value)) return state;
+    this.watch(value);
+    return true;
+  }
+
+  private passCut(op: Op, inputs: readonly Value[], attrs: Attrs): Value[] {
+    const results = dispatch(op, inputs, attrs);
+    if (!this.options.notesCuts) return results;
+    // A write has no outputs: what comes of it is the variable.
+    const outputs = results.length > 0 ? results : inputs.filter((input) => input.variable);
+    for (const output of outputs) if (!this.states.has(output)) this.states.set(output, false);
+    this.entries.push({ op, inputs, outputs, tracked: undefined, backward: undefined, site: undefined });
+    return results;
+  }
+}

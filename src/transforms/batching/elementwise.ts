@@ -1,0 +1,59 @@
+import { applyAll } from '../../core/apply.js';
+import type { AnyTensor } from '../../core/tensor.js';
+import { ALIAS, STOP_GRADIENT } from '../../ops/identity.js';
+import { RANDOM_DRAW, type Draw } from '../../ops/rng.js';
+import { gather } from '../../ops/gather.js';
+import { broadcastTo, reshape } from '../../ops/shape.js';
+import { batchingAll, type BatchCall, type BatchRule, type Mapped } from './rule.js';
+
+/** Puts axes of size 1 after the batch axis, so that broadcasting lines an example's axes up as it would alone. */
+export function aligned({ x, batched, shape }: Mapped, rank: number): AnyTensor {
+  return batched && shape.length < rank
+    ? reshape(x, [x.shape[0], ...new Array<number>(rank - shape.length).fill(1), ...shape])
+    : x;
+}
+
+const rankOf = (flat: readonly Mapped[]): number => Math.max(...flat.map(({ shape }) => shape.length));
+
+function batchBroadcasting({ op, flat, attrs }: BatchCall): AnyTensor[] {
+  return applyAll(
+    op,
+    flat.map((input) => aligned(input, rankOf(flat))),
+    attrs,
+  );
+}
+
+/** For elementwise ops whose kernels take operands of one shape, or scalars. */
+export function batchSameShape({ op, flat, attrs, size }: BatchCall): AnyTensor[] | undefined {
+  const rank = rankOf(flat);
+  if (flat.some(({ shape }) => shape.length !== rank && shape.length !== 0)) return undefined;
+  const full = [size, ...(flat.find(({ shape }) => shape.length === rank) as Mapped).shape];
+  return applyAll(
+    op,
+    flat.map((input) => (flat.length === 1 ? input.x : broadcastTo(aligned(input, rank), full))),
+    attrs,
+  );
+}
+
+export const elementwiseBatching: BatchRule[] = [
+  ...batchingAll(
+    `Add AddV2 Sub Mul Div RealDiv DivNoNan MulNoNan Xdivy Xlogy Xlog1py SquaredDifference Pow Atan2 NextAfter Maximum
+     Minimum Mod FloorMod TruncateMod FloorDiv TruncateDiv Igamma Igammac IgammaGradA Zeta Polygamma Complex SelectV2
+     Equal NotEqual Greater GreaterEqual Less LessEqual LogicalAnd LogicalOr
+     BitwiseAnd BitwiseOr BitwiseXor LeftShift RightShift`,
+    batchBroadcasting,
+  ),
+  ...batchingAll(
+    `${ALIAS.name} ${STOP_GRADIENT.name} Identity StopGradient Cast Conj Real Imag Neg ZerosLike OnesLike LogicalNot
+     IsNan IsInf IsFinite Invert`,
+    batchSameShape,
+  ),
+  [
+    RANDOM_DRAW.name,
+    // The examples share one seed. Drawing for all at once is what makes their numbers differ.
+    ({ op, flat: [seeds], attrs, size }) => {
+      const shape = [size, ...(attrs as Draw).shape];
+      return size === 0 ? undefined : applyAll(op, [gather(seeds.x, 0)], { ...attrs, shape });
+    },
+  ],
+];
