@@ -17,6 +17,7 @@ export interface KernelInput extends Described {
  */
 export class Kernel {
   private op: Pointer = 0;
+  private keepsInputs: boolean | undefined;
   private readonly outputs: Uint32Array;
   private readonly outputCount = new Int32Array(1);
 
@@ -85,6 +86,9 @@ export class Kernel {
       this.delete();
       throw error;
     }
+    // oneDNN runs another op in place of some, and leaves them their inputs. Running one of those again would crash.
+    this.keepsInputs ??= tf.TFE_OpGetFlatInputCount(this.op, outcome) > 0;
+    if (this.keepsInputs) this.delete();
     if (this.arity === 1) return [pointerAt(this.outputs, 0)];
     const handles: Pointer[] = [];
     for (let index = 0; index < this.arity; index++) handles.push(pointerAt(this.outputs, index));

@@ -46,6 +46,7 @@ export const SIGNATURES = {
   TFE_DeleteOp: ['void', 'pointer'],
   TFE_OpSetDevice: ['void', 'pointer', 'string', 'pointer'],
   TFE_OpSetAttrValueProto: ['void', 'pointer', 'string', 'bytes', 'size', 'pointer'],
+  TFE_OpGetFlatInputCount: ['int', 'pointer', 'pointer'],
   TFE_OpAddInput: ['void', 'pointer', 'pointer', 'pointer'],
   TFE_Execute: ['void', 'pointer', 'bytes', 'bytes', 'pointer'],
 
