@@ -19,6 +19,10 @@ const REMEDIES: readonly (readonly [symptom: RegExp, remedy: string])[] = [
     'Unset TAPEFLOW_FFI to use koffi, or run: npm install --ignore-scripts ffi-napi ref-napi',
   ],
   [
+    /koffi driver/,
+    'koffi keeps its binary in an optional dependency. Install the packages again without --omit=optional.',
+  ],
+  [
     /failed to map segment/,
     'The folder may be on a file system mounted noexec. Set TAPEFLOW_CACHE to another folder and install again.',
   ],

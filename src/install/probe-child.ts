@@ -13,7 +13,8 @@ function report(): object {
   try {
     return { engine: selfTest() };
   } catch (error) {
-    return { failure: (error as Error).message };
+    // The reader is about to get the doctor's advice, and need not be sent there.
+    return { failure: (error as Error).message.replace(' Run: npx tapeflow doctor', '') };
   }
 }
 
