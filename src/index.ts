@@ -68,7 +68,7 @@ export { gather, type Indices } from './ops/gather.js';
 export { broadcastTo, concat, expandDims, moveAxis, reshape, squeeze, stack, transpose, unstack } from './ops/shape.js';
 
 // Linear algebra, signals and images
-export { matmul } from './ops/matmul.js';
+export { dot, matmul, outer, type MatmulOptions } from './ops/matmul.js';
 
 // Gradients and transforms
 export { registerGradient, type Registration } from './gradients/registry.js';

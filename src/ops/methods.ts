@@ -8,7 +8,7 @@ import { cast } from './conversion.js';
 import { cos, exp, log, relu, sigmoid, sin, tanh } from './elementary.js';
 import { gather, type Indices } from './gather.js';
 import { stopGradient } from './identity.js';
-import { matmul } from './matmul.js';
+import { matmul, type MatmulOptions } from './matmul.js';
 import type { Operand } from './operands.js';
 import { max, mean, min, prod, sum, type ReduceOptions } from './reduce.js';
 import { broadcastTo, expandDims, reshape, squeeze, transpose, type AxisOption } from './shape.js';
@@ -72,7 +72,7 @@ declare module '../core/tensor.js' {
     /** See {@link min}. */
     min(this: Tensor<Real>, options?: ReduceOptions): Tensor<D>;
     /** See {@link matmul}. */
-    matmul(this: Tensor<Numeric>, other: Tensor<D>): Tensor<D>;
+    matmul(this: Tensor<Numeric>, other: Tensor<D>, options?: MatmulOptions): Tensor<D>;
     /** See {@link reshape}. */
     reshape(shape: Shape): Tensor<D>;
     /** See {@link broadcastTo}. */

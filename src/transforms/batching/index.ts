@@ -1,8 +1,9 @@
 import { ruleFor } from '../../gradients/registry.js';
 import { batchSameShape, elementwiseBatching } from './elementwise.js';
+import { matmulBatching } from './matmul.js';
 import type { BatchFunction } from './rule.js';
 
-const BATCH_RULES = new Map([...elementwiseBatching]);
+const BATCH_RULES = new Map([...elementwiseBatching, ...matmulBatching]);
 
 export function batchRuleFor(opName: string): BatchFunction | undefined {
   return BATCH_RULES.get(opName) ?? (ruleFor(opName)?.kind === 'elementwise' ? batchSameShape : undefined);
