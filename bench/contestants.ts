@@ -26,7 +26,8 @@ const wholeSteps = (workload: string): boolean => workload !== 'op';
 const handWritten = (workload: string): boolean => ['tiny', 'mlp', 'cnn'].includes(workload);
 const floorModes = (form: string): string[] => ['pools', 'caller', 'one-thread'].map((threads) => `${form}:${threads}`);
 
-const tapeflow = { team: 'tapeflow', program: 'tapeflow/main.js' } as const;
+// V8 optimises a function only after it has run for a while.
+const tapeflow = { team: 'tapeflow', program: 'tapeflow/main.js', warmupSeconds: 1 } as const;
 const floor = { team: 'floor', program: 'floor/main.js' } as const;
 const tensorflow = { team: 'peer', program: 'peers/with_tensorflow.py', environment: 'tensorflow' } as const;
 

@@ -21,7 +21,7 @@ function trainDeep(depth: number, compiled: boolean): void {
     const params = Array.from({ length: depth }, () => variable(full([WIDTH, WIDTH], 1 / WIDTH)));
     const optimizer = new Adam(params);
     const update = (x: Tensor): Tensor =>
-      descend(optimizer, params, () => params.reduce((h, w) => h.matmul(w).tanh(), x).mean());
+      descend(optimizer, params, () => params.reduce((h, w) => h.matmul(w).relu(), x).mean());
     const step = compiled ? jit(update) : update;
     for (let i = 0; i < 3; i++) scope(() => step(ones([16, WIDTH])).item());
   });
