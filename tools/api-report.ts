@@ -1,5 +1,5 @@
 // Writes the reports of the public API in api/ from the built package. With --check, fails if they are out of date.
-import { mkdirSync } from 'node:fs';
+import { copyFileSync, mkdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { parseArgs } from 'node:util';
@@ -35,4 +35,12 @@ for (const [name, entry] of Object.entries(ENTRIES)) {
     console.error(`api/${name}.api.md is not current. If the change is meant, run: npm run api`);
     process.exitCode = 1;
   }
+}
+
+// The extractor does not follow module augmentation, which is how Tensor gets its op methods.
+const [built, committed] = [join(root, 'dist/ops/methods.d.ts'), join(root, 'api/tensor-methods.txt')];
+if (!check) copyFileSync(built, committed);
+if (!readFileSync(built).equals(readFileSync(committed))) {
+  console.error('api/tensor-methods.txt is not current. If the change is meant, run: npm run api');
+  process.exitCode = 1;
 }

@@ -30,7 +30,9 @@ export async function diagnose(): Promise<Diagnosis> {
   if (devices.some((device) => device.startsWith('GPU'))) return { facts };
   // Only a CUDA build tries to open CUDA's libraries.
   const cuda = installed?.cuda || /libcuda|cuInit/.test(result.log);
+  // This setting names each library that fails to open. It can crash 2.18, so it is kept out of the self-test.
+  const detail = cuda ? (await probe(library, { TF_CPP_VMODULE: 'dso_loader=1' })).log : '';
   const visibleDevices = process.env.CUDA_VISIBLE_DEVICES;
-  const advice = explainMissingGpu({ cuda, gpus: nvidiaGpus(), log: result.log, visibleDevices });
+  const advice = explainMissingGpu({ cuda, gpus: nvidiaGpus(), log: result.log + detail, visibleDevices });
   return installed?.cuda ? { facts, fault: advice } : { facts, hint: advice };
 }

@@ -16,10 +16,9 @@ export type Probe = { readonly log: string } & ({ readonly engine: ProbedEngine 
 const TIMEOUT_MS = 10 * 60 * 1000;
 
 /** Tests a library in a child process, since a bad one can kill the process that loads it. */
-export async function probe(library: string): Promise<Probe> {
+export async function probe(library: string, env: NodeJS.ProcessEnv = {}): Promise<Probe> {
   const child = fork(new URL(`./probe-child${extname(import.meta.url)}`, import.meta.url), {
-    // At these levels the engine names each CUDA library that it cannot open.
-    env: { ...process.env, TAPEFLOW_LIBTENSORFLOW: library, TF_CPP_MIN_LOG_LEVEL: '0', TF_CPP_VMODULE: 'dso_loader=1' },
+    env: { ...process.env, TAPEFLOW_LIBTENSORFLOW: library, TF_CPP_MIN_LOG_LEVEL: '0', ...env },
     stdio: ['ignore', 'ignore', 'pipe', 'ipc'],
     timeout: TIMEOUT_MS,
   });
