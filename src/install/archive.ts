@@ -1,9 +1,10 @@
 import { createHash } from 'node:crypto';
 import { createReadStream, statSync } from 'node:fs';
-import { mkdir } from 'node:fs/promises';
+import { mkdir, symlink } from 'node:fs/promises';
+import { join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import StreamZip from 'node-stream-zip';
-import { extract } from 'tar';
+import { extract, type ReadEntry } from 'tar';
 import { FileError, TapeflowError } from '../base/errors.js';
 import { download } from './download.js';
 
@@ -42,6 +43,20 @@ async function unzip(file: string, folder: string): Promise<void> {
   await zip.close();
 }
 
+// tar refuses a link to a link, which is how libraries name their versions. So links are held back, and only those
+// from one name in lib/ to another are made.
+async function untar(file: string, folder: string): Promise<void> {
+  const links = new Map<string, string>();
+  const filter = (path: string, entry: unknown): boolean => {
+    const { type, linkpath = '' } = entry as ReadEntry;
+    if (type !== 'SymbolicLink') return true;
+    if (/^(\.\/)?lib\/\w[\w.+-]*$/.test(path) && /^\w[\w.+-]*$/.test(linkpath)) links.set(path, linkpath);
+    return false;
+  };
+  await extract({ file, cwd: folder, strict: true, preserveOwner: false, filter });
+  for (const [path, target] of links) await symlink(target, join(folder, path));
+}
+
 /** Unpacks an archive, given by path or URL, into a new folder. Returns its SHA-256 digest. */
 export async function fetchArchive(
   source: string,
@@ -61,7 +76,7 @@ export async function fetchArchive(
   await mkdir(folder);
   try {
     if (/\.zip$/i.test(remote ? new URL(source).pathname : source)) await unzip(file, folder);
-    else await extract({ file, cwd: folder, strict: true, preserveOwner: false });
+    else await untar(file, folder);
   } catch (cause) {
     throw new FileError(source, `could not be unpacked as a tar or zip archive (${(cause as Error).message})`, {
       cause,

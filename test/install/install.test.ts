@@ -1,8 +1,18 @@
 // The installer against small stand-in engines, with the self-test replaced. extended/install.test.ts uses real ones.
 import { randomBytes } from 'node:crypto';
-import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, utimesSync, writeFileSync } from 'node:fs';
+import {
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  symlinkSync,
+  utimesSync,
+  writeFileSync,
+} from 'node:fs';
 import { connect } from 'node:net';
 import { dirname, join } from 'node:path';
+import { create } from 'tar';
 import { afterEach, describe, expect, test, vi } from 'vitest';
 import { installedEngine, locateLibrary } from '../../src/backend/locate.js';
 import { archiveUrl } from '../../src/install/archive.js';
@@ -37,6 +47,26 @@ describe('from a file', () => {
     await install({ from: archive('second').path }, around);
     expect(readFileSync(locateLibrary(), 'utf8')).toBe('second');
     expect(foldersOf(around)).toHaveLength(1);
+  });
+
+  test('keeps a chain of version links, and no link that leaves lib/', async () => {
+    const around = setting();
+    const cwd = dirname(archive('engine', 'lib/libtensorflow.so.2.18.0').path);
+    const links = {
+      'libtensorflow.so.2': 'libtensorflow.so.2.18.0',
+      'libtensorflow.so': 'libtensorflow.so.2',
+      out: '..',
+    };
+    for (const [name, target] of Object.entries(links)) symlinkSync(target, join(cwd, 'lib', name));
+    const from = join(cwd, 'linked.tar');
+    await create(
+      { file: from, cwd },
+      [...Object.keys(links), 'libtensorflow.so.2.18.0'].map((name) => `./lib/${name}`),
+    );
+    await install({ from }, around);
+    const lib = dirname(libraryOf(around));
+    expect(readFileSync(join(lib, 'libtensorflow.so'), 'utf8')).toBe('engine');
+    expect(readdirSync(lib)).not.toContain('out');
   });
 
   test('takes a zip, as TensorFlow publishes for Windows', async () => {
