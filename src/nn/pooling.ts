@@ -1,9 +1,84 @@
+/** Pooling over windows. Padding is never part of a maximum or a mean. */
 import type { Float } from '../base/dtypes.js';
+import { ArgumentError, ShapeError } from '../base/errors.js';
+import { checkOptions } from '../base/options.js';
 import { apply } from '../core/apply.js';
-import type { Tensor } from '../core/tensor.js';
+import { scope } from '../core/claim.js';
+import type { AnyTensor, Tensor } from '../core/tensor.js';
+import { div } from '../ops/arithmetic.js';
+import { onesOf } from '../ops/creation.js';
+import { FLOAT, checkKind } from '../ops/operands.js';
+import { sum } from '../ops/reduce.js';
+import { expandDims, reshape, squeeze } from '../ops/shape.js';
+import { asPlanar, checkSpatialRank, checkedWindow, perAxis } from '../ops/window-options.js';
+import type { Padding, PerAxis } from '../ops/window-options.js';
+import { framed, paddingName, spatial, unfold, windowCounts, withMargins, type Window } from '../ops/windows.js';
 
-/** The largest element of each window of NHWC images. */
-export function maxPool2d<D extends Float>(x: Tensor<D>, options: { size?: number; stride?: number } = {}): Tensor<D> {
-  const { size = 2, stride = size } = options;
-  return apply('MaxPool', [x], { ksize: [1, size, size, 1], strides: [1, stride, stride, 1], padding: 'VALID' });
+/** The windows to pool over. */
+export interface PoolOptions {
+  /** The size of a window. The default is 2. */
+  size?: PerAxis;
+  /** The step from one window to the next. The default is `size`. */
+  stride?: PerAxis;
+  /** How far windows may reach past the edges, which is less than their size. The default is `'valid'`: not at all. */
+  padding?: Padding;
+}
+
+type Pool = (x: AnyTensor, window: Window) => AnyTensor;
+
+function fused(op: string, x: AnyTensor, window: Window, padding: string): AnyTensor {
+  return apply(op, [x], { ksize: framed(window.size), strides: framed(window.strides), padding });
+}
+
+const largest: Pool = (x, window) => {
+  const padding = paddingName(x.shape, window);
+  if (padding !== 'EXPLICIT') return fused('MaxPool', x, window, padding);
+  return fused('MaxPool', withMargins(x, window, -Infinity), window, 'VALID');
+};
+
+const average: Pool = (x, window) => {
+  const padding = paddingName(x.shape, window);
+  if (padding !== 'EXPLICIT') return fused('AvgPool', x, window, padding);
+  const withZeros = (image: AnyTensor): AnyTensor => fused('AvgPool', withMargins(image, window), window, 'VALID');
+  return div(withZeros(x), withZeros(onesOf({ dtype: x.dtype, shape: framed(spatial(x.shape)) })));
+};
+
+/** The kernels misjudge the shape of an empty result. This one still depends on `x`, for the tape. */
+const empty: Pool = (x, window) =>
+  reshape(sum(unfold(x, window), { axis: 2 }), [x.shape[0], ...windowCounts(x.shape, window), x.shape[3]]);
+
+function pool(subject: string, axes: number, reduce: Pool, x: AnyTensor, options: PoolOptions): AnyTensor {
+  checkKind(subject, x, FLOAT, 'x');
+  checkSpatialRank(subject, x, axes);
+  checkOptions(subject, options, ['size', 'stride', 'padding']);
+  const { size = 2, stride = size, padding } = options;
+  const window = checkedWindow(subject, x, perAxis(subject, 'size', size, axes), { stride, padding });
+  if (window.margins.some((margin, axis) => Math.max(...margin) >= window.size[axis])) {
+    throw new ArgumentError(subject, 'the padding must be less than the size, or a window would hold nothing else');
+  }
+  if (spatial(x.shape).includes(0)) throw new ShapeError(subject, 'x has no positions to pool over', { x });
+  const planar = x.size === 0 ? empty : reduce;
+  return scope(() =>
+    axes === 2 ? planar(x, window) : squeeze(planar(expandDims(x, { axis: 1 }), asPlanar(window)), { axis: 1 }),
+  );
+}
+
+/** The largest element of each window of `x`, [batch, length, channels]. At a tie, the first gets the gradient. */
+export function maxPool1d<D extends Float>(x: Tensor<D>, options: PoolOptions = {}): Tensor<D> {
+  return pool('maxPool1d', 1, largest, x, options);
+}
+
+/** The largest element of each window of `x`, [batch, height, width, channels]. At a tie, the first gets the gradient. */
+export function maxPool2d<D extends Float>(x: Tensor<D>, options: PoolOptions = {}): Tensor<D> {
+  return pool('maxPool2d', 2, largest, x, options);
+}
+
+/** The mean of each window of `x`, [batch, length, channels]. Padding does not count. */
+export function avgPool1d<D extends Float>(x: Tensor<D>, options: PoolOptions = {}): Tensor<D> {
+  return pool('avgPool1d', 1, average, x, options);
+}
+
+/** The mean of each window of `x`, [batch, height, width, channels]. Padding does not count. */
+export function avgPool2d<D extends Float>(x: Tensor<D>, options: PoolOptions = {}): Tensor<D> {
+  return pool('avgPool2d', 2, average, x, options);
 }

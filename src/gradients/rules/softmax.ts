@@ -1,0 +1,18 @@
+import type { AnyTensor } from '../../core/tensor.js';
+import { mul, sub } from '../../ops/arithmetic.js';
+import { exp } from '../../ops/elementary.js';
+import { raw } from '../../ops/raw.js';
+import { sum } from '../../ops/reduce.js';
+import { rule, type AnyRule } from '../rule.js';
+
+export const rowSums = (x: AnyTensor): AnyTensor => sum(x, { axis: -1, keepDims: true });
+
+/** The gradient of the logits, from that of their softmax. */
+export function throughSoftmax(g: AnyTensor, softmax: AnyTensor): AnyTensor {
+  return mul(sub(g, rowSums(mul(g, softmax))), softmax);
+}
+
+export const softmaxRules: AnyRule[] = [
+  rule(raw.Softmax).wrt('logits', ['softmax'], (g, { softmax }) => throughSoftmax(g, softmax)),
+  rule(raw.LogSoftmax).wrt('logits', ['logsoftmax'], (g, { logsoftmax }) => sub(g, mul(rowSums(g), exp(logsoftmax)))),
+];
