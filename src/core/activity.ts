@@ -33,3 +33,12 @@ export const activity: Activity = {
   checkGradient: undefined,
   opCount: 0,
 };
+
+/** The stack here, deep enough to reach the user's code. */
+export function callSite(): Error {
+  const limit = Error.stackTraceLimit;
+  Error.stackTraceLimit = 100;
+  const site = new Error();
+  Error.stackTraceLimit = limit;
+  return site;
+}

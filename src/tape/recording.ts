@@ -1,6 +1,6 @@
 /** The tape as an interpreter: it passes each op down, and keeps a backward function if an input is tracked. */
 import type { Attrs } from '../backend/attrs.js';
-import { activity } from '../core/activity.js';
+import { activity, callSite } from '../core/activity.js';
 import { tie, type Tie } from '../core/collector.js';
 import { dispatch, isTracked, type Interpreter } from '../core/dispatch.js';
 import type { AnyGradient } from '../core/indexed-slices.js';
@@ -14,14 +14,6 @@ export interface RecordingOptions {
   readonly watches?: (value: Value) => boolean;
   /** Also notes the ops at and after a cut in the path, to explain a null gradient. */
   readonly notesCuts?: boolean;
-}
-
-function callSite(): Error {
-  const limit = Error.stackTraceLimit;
-  Error.stackTraceLimit = 100;
-  const site = new Error();
-  Error.stackTraceLimit = limit;
-  return site;
 }
 
 /** Made apart from the recording, so that the collector's hold on it does not keep the recording alive. */

@@ -43,6 +43,11 @@ class Batched extends Value {
   }
 }
 
+/** The value that holds every example of every vmap around this one. */
+export function beneathBatches(value: Value): Value {
+  return value instanceof Batched ? beneathBatches(value.all) : value;
+}
+
 /** A primitive that holds programs, and so batches itself. */
 export abstract class BatchablePrimitive extends DifferentiablePrimitive {
   /** Returns the outputs with the batch on axis 0, or undefined if the op need not change. It runs in a scope. */
@@ -55,7 +60,7 @@ const warned = new Set<string>();
 const drawsRandomly = (op: Op): boolean => op.def.stateful && op.def.attrs.some(({ name }) => name === 'seed2');
 
 export class BatchLayer implements Interpreter {
-  constructor(readonly size: number) {}
+  constructor(readonly size: number, private readonly sharesDraws: boolean) {}
 
   /** Makes a tensor with the batch on axis 0 stand for one example. */
   enter(all: AnyTensor): AnyTensor {
@@ -78,8 +83,9 @@ export class BatchLayer implements Interpreter {
   }
 
   apply(op: Op, inputs: readonly Value[], attrs: Attrs): Value[] {
-    const special = op === NEXT_SEED || op === CLOSURE_OP || op instanceof BatchablePrimitive;
-    if (!special && !inputs.some((input) => input.owner === this) && !drawsRandomly(op))
+    const draws = !this.sharesDraws && (op === NEXT_SEED || drawsRandomly(op));
+    const special = draws || op === CLOSURE_OP || op instanceof BatchablePrimitive;
+    if (!special && !inputs.some((input) => input.owner === this))
       return dispatch(op, inputs, attrs);
     const batched = valuesFrom(() => this.batch(op, inputs, attrs));
     return batched?.map((all) => new Batched(all, this)) ?? dispatch(op, inputs, attrs);

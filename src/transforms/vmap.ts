@@ -45,20 +45,13 @@ function batchSize(args: unknown[], inAxes: AxesTree): number {
   return first.size;
 }
 
-/** Turns a function of one example into a function of a batch, which runs batched ops and not a loop. */
-export function vmap<Args extends unknown[] = AnyTensor[], Result = AnyTensor>(
-  f: (...args: Args) => Result,
-  options: VmapOptions = {},
-): (...args: Args) => Result {
-  checkFunction('vmap', f);
-  checkOptions('vmap', options, ['inAxes', 'outAxes']);
-  const { inAxes = 0, outAxes = 0 } = options;
-  return (...args) =>
-    scope(() => {
+export function mapOver<Args extends unknown[], Result>(f: (...args: Args) => Result, args: Args, options: VmapOptions & { sharesDraws?: boolean }): Result {
+  const { inAxes = 0, outAxes = 0, sharesDraws = false } = options;
+  return scope(() => {
       if (Array.isArray(inAxes) && inAxes.length !== args.length) {
         throw new ArgumentError('vmap', `inAxes has ${inAxes.length} entries, but there are ${args.length} arguments`);
       }
-      const layer = new BatchLayer(batchSize(args, inAxes));
+      const layer = new BatchLayer(batchSize(args, inAxes), sharesDraws);
       const examples = mapLeaves<AnyTensor>(args, (leaf, path) => {
         const axis = axisAt('inAxes', inAxes, path);
         return axis === null ? leaf : layer.enter(axis === 0 ? leaf : moveAxis(leaf, axis, 0));
@@ -71,4 +64,14 @@ export function vmap<Args extends unknown[] = AnyTensor[], Result = AnyTensor>(
         throw new ArgumentError('vmap', `outAxes is null for ${formatPath(path)}, but that result differs by example`);
       }) as Result;
     });
+}
+
+/** Turns a function of one example into a function of a batch, which runs batched ops and not a loop. */
+export function vmap<Args extends unknown[] = AnyTensor[], Result = AnyTensor>(
+  f: (...args: Args) => Result,
+  options: VmapOptions = {},
+): (...args: Args) => Result {
+  checkFunction('vmap', f);
+  checkOptions('vmap', options, ['inAxes', 'outAxes']);
+  return (...args) => mapOver(f, args, options);
 }

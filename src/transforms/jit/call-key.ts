@@ -1,9 +1,9 @@
 /** What a call of a jitted function must have in common with an earlier one to share its trace. */
-import { ArgumentError } from '../base/errors.js';
-import { foldTree, formatPath, isInstance, type Path } from '../base/tree.js';
-import { activity } from '../core/activity.js';
-import { Tensor, type AnyTensor } from '../core/tensor.js';
-import { Variable } from '../ops/variable.js';
+import { ArgumentError } from '../../base/errors.js';
+import { foldTree, formatPath, isInstance, type Path } from '../../base/tree.js';
+import { activity } from '../../core/activity.js';
+import { Tensor, type AnyTensor } from '../../core/tensor.js';
+import { Variable } from '../../ops/variable.js';
 
 const identities = new WeakMap<object, number>();
 const symbols = new Map<symbol, number>();

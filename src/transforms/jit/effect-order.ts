@@ -1,6 +1,6 @@
-import type { Pointer } from '../backend/drivers/driver.js';
-import type { Op } from '../core/op.js';
-import type { Value } from '../core/value.js';
+import type { Pointer } from '../../backend/drivers/driver.js';
+import type { Op } from '../../core/op.js';
+import type { Value } from '../../core/value.js';
 
 interface Chain {
   lastWrite: Pointer | undefined;

@@ -1,11 +1,11 @@
 /** Traces a function of trees into an engine function of flat values. */
-import type { EngineFunction } from '../backend/function.js';
-import { checkSynchronous } from '../base/options.js';
-import { mapLeaves } from '../base/tree.js';
-import { scope } from '../core/claim.js';
-import { Tensor, type AnyTensor } from '../core/tensor.js';
-import { releaseAll, type Value } from '../core/value.js';
-import { Variable } from '../ops/variable.js';
+import type { EngineFunction } from '../../backend/function.js';
+import { checkSynchronous } from '../../base/options.js';
+import { mapLeaves } from '../../base/tree.js';
+import { scope } from '../../core/claim.js';
+import { Tensor, type AnyTensor } from '../../core/tensor.js';
+import { releaseAll, type Value } from '../../core/value.js';
+import { Variable } from '../../ops/variable.js';
 import { Tracer, type NodeListener, type ValueSpec } from './tracer.js';
 
 /** Stands in a traced result for the flat output of this index. */

@@ -1,16 +1,17 @@
 /** The graph interpreter. It stands in for the eager one, and adds a node for each op. */
-import { encodeAttr, type Attrs, type EncodedAttrs } from '../backend/attrs.js';
-import type { GraphOutput, Pointer } from '../backend/drivers/driver.js';
-import type { EngineFunction } from '../backend/function.js';
-import { Graph } from '../backend/graph.js';
-import { isDifferentiable, isIndex, type EngineDType } from '../base/dtypes.js';
-import { TraceError } from '../base/errors.js';
-import { isKnown, sizeOf, type Shape } from '../base/shapes.js';
-import { activity } from '../core/activity.js';
-import { dispatch, withTracer, type Interpreter } from '../core/dispatch.js';
-import { NO_ATTRS, opNamed, type Op } from '../core/op.js';
-import { PRECONDITIONS } from '../core/preconditions.js';
-import { ConcreteValue, Value, releaseAll, type VariableInfo } from '../core/value.js';
+import { encodeAttr, type Attrs, type EncodedAttrs } from '../../backend/attrs.js';
+import type { GraphOutput, Pointer } from '../../backend/drivers/driver.js';
+import type { EngineFunction } from '../../backend/function.js';
+import { Graph } from '../../backend/graph.js';
+import { isDifferentiable, isIndex, type EngineDType } from '../../base/dtypes.js';
+import { TraceError } from '../../base/errors.js';
+import { isKnown, sizeOf, type Shape } from '../../base/shapes.js';
+import { activity } from '../../core/activity.js';
+import { scalarValue } from '../../core/constants.js';
+import { dispatch, withTracer, type Interpreter } from '../../core/dispatch.js';
+import { NO_ATTRS, opNamed, type Op } from '../../core/op.js';
+import { PRECONDITIONS } from '../../core/preconditions.js';
+import { ConcreteValue, Value, releaseAll, type VariableInfo } from '../../core/value.js';
 import { EffectOrder } from './effect-order.js';
 import { probeShapes } from './shape-probe.js';
 
@@ -56,9 +57,8 @@ function isSmall({ dtype, shape }: Value): boolean {
 }
 
 /** Index arithmetic on constants is done at once, so that its results can serve as shapes and axes. */
-function canFold(op: Op, inputs: readonly Value[], attrs: Attrs): boolean {
-  if (op.def.stateful || inputs.length === 0 || attrs.body !== undefined || attrs.then_branch !== undefined)
-    return false;
+function canFold(op: Op, inputs: readonly Value[]): boolean {
+  if (op.def.stateful || inputs.length === 0) return false;
   return inputs.every((input) => input instanceof ConcreteValue && !isDifferentiable(input.dtype) && isSmall(input));
 }
 
@@ -95,7 +95,7 @@ export class Tracer implements Interpreter {
   }
 
   apply(op: Op, inputs: readonly Value[], attrs: Attrs): Value[] {
-    if (canFold(op, inputs, attrs)) return dispatch(op, inputs, attrs);
+    if (canFold(op, inputs)) return dispatch(op, inputs, attrs);
     const encoded = op.encode(inputs, attrs);
     PRECONDITIONS[op.name]?.(inputs, attrs, op);
     const outputs = this.graph.outputsOf(this.addNode(op, inputs, attrs, encoded));
@@ -118,12 +118,18 @@ export class Tracer implements Interpreter {
   /** Adds a node whose output shapes the caller knows, such as a loop or a read from a list. */
   applyKnowing(op: Op, inputs: readonly Value[], attrs: Attrs, shapes: readonly Shape[], hasEffects = false): Value[] {
     const node = this.addNode(op, inputs, attrs, op.encode(inputs, attrs), hasEffects);
-    const results = this.graph.outputsOf(node).map((output, index) => {
+    return this.graph.outputsOf(node).map((output, index) => {
       this.graph.setShape(output, shapes[index]);
       return new Symbolic(output, this.graph.dtypeOf(output), shapes[index], this);
     });
-    this.listener?.(op, inputs, attrs, results);
-    return results;
+  }
+
+  /** Row `index` of `x`, where the index is known to be in range. */
+  slice(x: Value, index: Value): Value {
+    const rows = this.applyKnowing(opNamed('GatherV2'), [x, index, scalarValue(0, 'int32')], NO_ATTRS, [x.shape.slice(1)]);
+    // All that a listener needs to know is that the elements are some of those of x.
+    this.listener?.(opNamed('Identity'), [x], NO_ATTRS, rows);
+    return rows[0];
   }
 
   /** Lets this graph's nodes name a function, and takes over the duty of deleting it and those that it calls. */

@@ -1,13 +1,13 @@
-import type { Attrs } from '../backend/attrs.js';
-import { isDifferentiable } from '../base/dtypes.js';
-import { EngineError } from '../base/errors.js';
-import { isKnown, type Shape } from '../base/shapes.js';
-import { applyAll } from '../core/apply.js';
-import { scope } from '../core/claim.js';
-import { eagerly } from '../core/dispatch.js';
-import type { Op } from '../core/op.js';
-import { ConcreteValue, type Value } from '../core/value.js';
-import { onesOf } from '../ops/creation.js';
+import type { Attrs } from '../../backend/attrs.js';
+import { isDifferentiable } from '../../base/dtypes.js';
+import { EngineError } from '../../base/errors.js';
+import { isKnown, type Shape } from '../../base/shapes.js';
+import { applyAll } from '../../core/apply.js';
+import { scope } from '../../core/claim.js';
+import { eagerly } from '../../core/dispatch.js';
+import type { Op } from '../../core/op.js';
+import { ConcreteValue, type Value } from '../../core/value.js';
+import { onesOf } from '../../ops/creation.js';
 
 /** Ops whose output shapes depend on the elements of a floating-point input. */
 const SHAPE_FOLLOWS_DATA = /^(Where|Unique|ListDiff|Range|RaggedRange|NonMaxSuppression|CTC\w+Decoder|DenseTo)/;

@@ -1,0 +1,89 @@
+/** A trace, registered with the engine and ready to call. It refers to nothing of the user's, so the collector may hold it. */
+import { encodeAttr, type EncodedAttrs } from '../../backend/attrs.js';
+import type { Pointer } from '../../backend/drivers/driver.js';
+import { shapeOfHandle } from '../../backend/handles.js';
+import { Kernel } from '../../backend/kernel.js';
+import { EngineError } from '../../base/errors.js';
+import { isKnown } from '../../base/shapes.js';
+import { activity } from '../../core/activity.js';
+import { ConcreteValue, type Value } from '../../core/value.js';
+import { Chooser, type Compiler } from './chooser.js';
+import type { Trace } from './trace.js';
+import type { XlaSafety } from './xla-safety.js';
+
+function callAttrs(compiler: Compiler): EncodedAttrs {
+  return compiler === 'xla' ? [['_XlaMustCompile', encodeAttr('jit', 'compiler', 'bool', true)]] : [];
+}
+
+export class Executable {
+  readonly chooser: Chooser;
+  private readonly kernels: Partial<Record<Compiler, Kernel>> = {};
+  private readonly device = activity.device;
+  private holders = 1;
+
+  constructor(
+    readonly trace: Trace,
+    private readonly safety: XlaSafety,
+    requested: Compiler | 'auto',
+  ) {
+    safety.settle([...trace.parameters, ...trace.captures]);
+    this.chooser = new Chooser(requested, safety.nodeCount, safety.obstacle);
+    for (const callee of [...trace.callees, trace.main]) callee.register();
+  }
+
+  /** `inputs` are the arguments' values followed by the trace's captures. */
+  run(inputs: readonly ConcreteValue[]): Value[] {
+    const compiler = this.compilerFor(inputs);
+    if (this.chooser.isSettled) return this.adopt(this.kernel(compiler).run(inputs));
+    const start = performance.now();
+    try {
+      return this.adopt(this.kernel(compiler).run(inputs), compiler, start);
+    } catch (error) {
+      this.giveUpXla(compiler, error);
+      return this.run(inputs);
+    }
+  }
+
+  /** The same on another thread. No other call of this may be under way. */
+  async runAsync(inputs: readonly ConcreteValue[]): Promise<Value[]> {
+    const compiler = this.compilerFor(inputs);
+    const start = performance.now();
+    try {
+      return this.adopt(await this.kernel(compiler).runAsync(inputs), compiler, start);
+    } catch (error) {
+      this.giveUpXla(compiler, error);
+      return this.runAsync(inputs);
+    }
+  }
+
+  retain(): void {
+    this.holders++;
+  }
+
+  release(): void {
+    if (--this.holders > 0) return;
+    for (const kernel of Object.values(this.kernels)) kernel.delete();
+    this.trace.release();
+  }
+
+  /** A call with an index out of range goes to the graph, whose kernels report it. */
+  private compilerFor(inputs: readonly Value[]): Compiler {
+    return this.chooser.next() === 'xla' && this.safety.allows(inputs) ? 'xla' : 'graph';
+  }
+
+  private kernel(compiler: Compiler): Kernel {
+    const { main, results } = this.trace;
+    return (this.kernels[compiler] ??= new Kernel(main.name, callAttrs(compiler), results.length, this.device, 'jit'));
+  }
+
+  private adopt(handles: readonly Pointer[], timed?: Compiler, start = 0): Value[] {
+    if (timed) this.chooser.record(timed, performance.now() - start);
+    return this.trace.results.map(({ dtype, shape }, index) => new ConcreteValue(handles[index], dtype, isKnown(shape) ? shape : shapeOfHandle(handles[index])));
+  }
+
+  /** Throws the error on, unless it is XLA refusing a function that it was only trying. */
+  private giveUpXla(compiler: Compiler, error: unknown): void {
+    if (compiler !== 'xla' || !this.chooser.isXlaUnproven || !(error instanceof EngineError)) throw error;
+    this.chooser.settle('graph', `XLA cannot compile it: ${error.message.split('\n')[0].slice(0, 200)}`);
+  }
+}
