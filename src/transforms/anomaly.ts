@@ -13,7 +13,8 @@ const LIBRARY_FOLDER = dirname(fileURLToPath(new URL('index.js', LIBRARY))) + se
 
 /** The innermost frame of a stack that is the user's. */
 function userLine(site: Error | undefined): string {
-  const isTheirs = (frame: string): boolean => /:\d+:\d+/.test(frame) && ![LIBRARY.href, LIBRARY_FOLDER, 'node:'].some((ours) => frame.includes(ours));
+  const isTheirs = (frame: string): boolean =>
+    /:\d+:\d+/.test(frame) && ![LIBRARY.href, LIBRARY_FOLDER, 'node:'].some((ours) => frame.includes(ours));
   return site?.stack?.split('\n').slice(1).find(isTheirs)?.trim() ?? 'before detectAnomaly began';
 }
 
@@ -32,7 +33,10 @@ function callOf({ op, inputs }: Pick<ForwardCall, 'op' | 'inputs'>): string {
 function checkGradient(gradient: Value, call: ForwardCall): void {
   const found = anomalyIn(gradient);
   if (!found) return;
-  throw new TapeflowError('ANOMALY', `detectAnomaly: the backward pass of ${callOf(call)} gave ${found}. Its forward call was ${userLine(call.site)}`);
+  throw new TapeflowError(
+    'ANOMALY',
+    `detectAnomaly: the backward pass of ${callOf(call)} gave ${found}. Its forward call was ${userLine(call.site)}`,
+  );
 }
 
 function checkingOutputs(outer: Observer | undefined): Observer {
@@ -43,7 +47,10 @@ function checkingOutputs(outer: Observer | undefined): Observer {
     if (!found) return outputs;
     releaseAll(outputs);
     const cause = inputs.some(anomalyIn) ? ', from an input that was not finite,' : '';
-    throw new TapeflowError('ANOMALY', `detectAnomaly: ${callOf({ op, inputs })} gave ${found} in the forward pass${cause} ${userLine(callSite())}`);
+    throw new TapeflowError(
+      'ANOMALY',
+      `detectAnomaly: ${callOf({ op, inputs })} gave ${found} in the forward pass${cause} ${userLine(callSite())}`,
+    );
   };
 }
 

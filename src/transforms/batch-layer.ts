@@ -60,7 +60,10 @@ const warned = new Set<string>();
 const drawsRandomly = (op: Op): boolean => op.def.stateful && op.def.attrs.some(({ name }) => name === 'seed2');
 
 export class BatchLayer implements Interpreter {
-  constructor(readonly size: number, private readonly sharesDraws: boolean) {}
+  constructor(
+    readonly size: number,
+    private readonly sharesDraws: boolean,
+  ) {}
 
   /** Makes a tensor with the batch on axis 0 stand for one example. */
   enter(all: AnyTensor): AnyTensor {
@@ -85,8 +88,7 @@ export class BatchLayer implements Interpreter {
   apply(op: Op, inputs: readonly Value[], attrs: Attrs): Value[] {
     const draws = !this.sharesDraws && (op === NEXT_SEED || drawsRandomly(op));
     const special = draws || op === CLOSURE_OP || op instanceof BatchablePrimitive;
-    if (!special && !inputs.some((input) => input.owner === this))
-      return dispatch(op, inputs, attrs);
+    if (!special && !inputs.some((input) => input.owner === this)) return dispatch(op, inputs, attrs);
     const batched = valuesFrom(() => this.batch(op, inputs, attrs));
     return batched?.map((all) => new Batched(all, this)) ?? dispatch(op, inputs, attrs);
   }

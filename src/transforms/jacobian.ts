@@ -36,14 +36,32 @@ const outputsIn = (y: unknown): Leaves => checkReal(locate(y, isTensor)).filter(
 function overUnits(tree: unknown, leaves: Leaves, chosen: number, linear: (direction: unknown) => unknown): unknown {
   const { dtype, shape, size } = leaves[chosen].leaf;
   const units = reshape(eye(size, { dtype }), [size, ...shape]);
-  const along = (unit: AnyTensor): unknown => linear(layOut(tree, leaves, leaves.map(({ leaf }, index) => (index === chosen ? unit : zerosOf(leaf)))));
+  const along = (unit: AnyTensor): unknown =>
+    linear(
+      layOut(
+        tree,
+        leaves,
+        leaves.map(({ leaf }, index) => (index === chosen ? unit : zerosOf(leaf))),
+      ),
+    );
   // The directions are not examples: they all belong to one run of the function, with its one set of random draws.
   return mapOver(along, [units], { sharesDraws: true });
 }
 
-function assemble(x: unknown, inputs: Leaves, y: unknown, outputs: Leaves, block: (output: number, input: number) => AnyTensor): unknown {
+function assemble(
+  x: unknown,
+  inputs: Leaves,
+  y: unknown,
+  outputs: Leaves,
+  block: (output: number, input: number) => AnyTensor,
+): unknown {
   const rows = outputs.map((_, row) =>
-    layOut(x, inputs, inputs.map((_input, column) => block(row, column))));
+    layOut(
+      x,
+      inputs,
+      inputs.map((_input, column) => block(row, column)),
+    ),
+  );
   return layOut(y, outputs, rows);
 }
 
@@ -53,7 +71,10 @@ function byRows(f: (x: unknown) => unknown, x: unknown, inputs: Leaves): unknown
     const outputs = outputsIn(y);
     const rows = outputs.map((_, index) => overUnits(y, outputs, index, (gradient) => pullback(gradient as never)));
     const block = (output: number, input: number): AnyTensor =>
-      reshape(nodeAt(rows[output], inputs[input].path) as AnyTensor, [...outputs[output].leaf.shape, ...inputs[input].leaf.shape]);
+      reshape(nodeAt(rows[output], inputs[input].path) as AnyTensor, [
+        ...outputs[output].leaf.shape,
+        ...inputs[input].leaf.shape,
+      ]);
     return assemble(x, inputs, y, outputs, block);
   } finally {
     pullback.dispose();
@@ -75,7 +96,10 @@ function byColumns(f: (x: unknown) => unknown, x: unknown, inputs: Leaves): unkn
  * Turns `f` into the function that gives its Jacobian, with the axes of the result and then those of the argument.
  * Mode `'reverse'` (the default) suits few outputs, and `'forward'` few inputs.
  */
-export function jacobian<X = AnyTensor, Y = AnyTensor>(f: (x: X) => Y, options: { mode?: 'forward' | 'reverse' } = {}): (x: X) => Jacobian<X, Y> {
+export function jacobian<X = AnyTensor, Y = AnyTensor>(
+  f: (x: X) => Y,
+  options: { mode?: 'forward' | 'reverse' } = {},
+): (x: X) => Jacobian<X, Y> {
   checkFunction('jacobian', f);
   checkOptions('jacobian', options, ['mode']);
   const { mode = 'reverse' } = options;

@@ -45,25 +45,29 @@ function batchSize(args: unknown[], inAxes: AxesTree): number {
   return first.size;
 }
 
-export function mapOver<Args extends unknown[], Result>(f: (...args: Args) => Result, args: Args, options: VmapOptions & { sharesDraws?: boolean }): Result {
+export function mapOver<Args extends unknown[], Result>(
+  f: (...args: Args) => Result,
+  args: Args,
+  options: VmapOptions & { sharesDraws?: boolean },
+): Result {
   const { inAxes = 0, outAxes = 0, sharesDraws = false } = options;
   return scope(() => {
-      if (Array.isArray(inAxes) && inAxes.length !== args.length) {
-        throw new ArgumentError('vmap', `inAxes has ${inAxes.length} entries, but there are ${args.length} arguments`);
-      }
-      const layer = new BatchLayer(batchSize(args, inAxes), sharesDraws);
-      const examples = mapLeaves<AnyTensor>(args, (leaf, path) => {
-        const axis = axisAt('inAxes', inAxes, path);
-        return axis === null ? leaf : layer.enter(axis === 0 ? leaf : moveAxis(leaf, axis, 0));
-      }) as Args;
-      const result = withLayer(layer, () => denseResult('vmap', f(...examples)));
-      return mapLeaves<AnyTensor>(result, (leaf, path) => {
-        const axis = axisAt('outAxes', outAxes, path);
-        if (axis !== null) return moveAxis(layer.leave(leaf), 0, axis);
-        if (leaf.value.owner !== layer) return leaf;
-        throw new ArgumentError('vmap', `outAxes is null for ${formatPath(path)}, but that result differs by example`);
-      }) as Result;
-    });
+    if (Array.isArray(inAxes) && inAxes.length !== args.length) {
+      throw new ArgumentError('vmap', `inAxes has ${inAxes.length} entries, but there are ${args.length} arguments`);
+    }
+    const layer = new BatchLayer(batchSize(args, inAxes), sharesDraws);
+    const examples = mapLeaves<AnyTensor>(args, (leaf, path) => {
+      const axis = axisAt('inAxes', inAxes, path);
+      return axis === null ? leaf : layer.enter(axis === 0 ? leaf : moveAxis(leaf, axis, 0));
+    }) as Args;
+    const result = withLayer(layer, () => denseResult('vmap', f(...examples)));
+    return mapLeaves<AnyTensor>(result, (leaf, path) => {
+      const axis = axisAt('outAxes', outAxes, path);
+      if (axis !== null) return moveAxis(layer.leave(leaf), 0, axis);
+      if (leaf.value.owner !== layer) return leaf;
+      throw new ArgumentError('vmap', `outAxes is null for ${formatPath(path)}, but that result differs by example`);
+    }) as Result;
+  });
 }
 
 /** Turns a function of one example into a function of a batch, which runs batched ops and not a loop. */

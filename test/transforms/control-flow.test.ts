@@ -5,14 +5,16 @@ import { jitCounts } from '../../src/transforms/jit/trace-cache.js';
 import { expectClose, expectError, expectNoLeak } from '../support/checks.js';
 
 const f64 = (data) => tensor(data, { dtype: 'float64' });
-const compiled = (f, compiler = 'graph') => (...args) => {
-  const jitted = jit(f, { compiler });
-  try {
-    return jitted(...args);
-  } finally {
-    jitted.dispose();
-  }
-};
+const compiled =
+  (f, compiler = 'graph') =>
+  (...args) => {
+    const jitted = jit(f, { compiler });
+    try {
+      return jitted(...args);
+    } finally {
+      jitted.dispose();
+    }
+  };
 
 function plainLoop(f, initial, xs) {
   let carry = initial;
@@ -41,21 +43,45 @@ const FUNCTIONS = {
     const inner = (c, row) => loop((d, x) => [d.mul(x).cos(), d], c, row);
     return loop(inner, f64(0.2), xs)[1].square().sum();
   },
-  'a custom gradient in the body': (loop) => (xs) => loop((c, x) => [doubled(c.mul(x)), c], f64([0.1, 0.2]), xs)[0].sum(),
+  'a custom gradient in the body': (loop) => (xs) =>
+    loop((c, x) => [doubled(c.mul(x)), c], f64([0.1, 0.2]), xs)[0].sum(),
   'a branch in the body': (loop, branch) => (xs) => {
-    const step = (c, x) => [branch(x.sum().greater(0), () => c.mul(log(x.sum())), () => c.add(x).sin().mul(weight)), c];
+    const step = (c, x) => [
+      branch(
+        x.sum().greater(0),
+        () => c.mul(log(x.sum())),
+        () => c.add(x).sin().mul(weight),
+      ),
+      c,
+    ];
     return loop(step, f64([1, 2]), xs)[0].sum();
   },
   'a loop in a branch': (loop, branch) => (xs) =>
-    branch(xs.sum().greater(0), () => loop((c, x) => [c.mul(x).sin(), c], f64([1, 2]), xs)[0].sum(), () => xs.cos().sum()),
+    branch(
+      xs.sum().greater(0),
+      () => loop((c, x) => [c.mul(x).sin(), c], f64([1, 2]), xs)[0].sum(),
+      () => xs.cos().sum(),
+    ),
 };
-const POINT = [[0.5, 0.9], [-0.8, 0.3], [0.4, 1.1]];
-const OTHER = [[-0.5, -0.2], [0.6, 0.3], [-1.4, 0.1]];
+const POINT = [
+  [0.5, 0.9],
+  [-0.8, 0.3],
+  [0.4, 1.1],
+];
+const OTHER = [
+  [-0.5, -0.2],
+  [0.6, 0.3],
+  [-1.4, 0.1],
+];
 
 const pairOf = (xs) => stack([xs, xs.mul(0).add(f64(OTHER)).add(xs.mul(0.01))]);
 const tapeGradient = (f) => (xs) => {
   const tape = new GradientTape();
-  return tape.gradient(tape.record(() => f(xs)), weight, { unconnected: 'zero' });
+  return tape.gradient(
+    tape.record(() => f(xs)),
+    weight,
+    { unconnected: 'zero' },
+  );
 };
 // Each takes the function and a vmap to use.
 const TRANSFORMS = {
@@ -71,14 +97,17 @@ const TRANSFORMS = {
 const byLoop = (f) => (batch) => stack(unstack(batch).map((x) => f(x)));
 
 describe.each(Object.entries(FUNCTIONS))('%s', (_, make) => {
-  test.each(Object.entries(TRANSFORMS))("%s matches JavaScript's own control flow, eagerly and under jit", (_, transform) => {
-    expectNoLeak(() => {
-      const expected = transform(make(plainLoop, plainIf), byLoop)(f64(POINT));
-      const f = transform(make(scan, cond), vmap);
-      expectClose(f(f64(POINT)), expected, 1e-10);
-      expectClose(compiled(f)(f64(POINT)), expected, 1e-10);
-    });
-  });
+  test.each(Object.entries(TRANSFORMS))(
+    "%s matches JavaScript's own control flow, eagerly and under jit",
+    (_, transform) => {
+      expectNoLeak(() => {
+        const expected = transform(make(plainLoop, plainIf), byLoop)(f64(POINT));
+        const f = transform(make(scan, cond), vmap);
+        expectClose(f(f64(POINT)), expected, 1e-10);
+        expectClose(compiled(f)(f64(POINT)), expected, 1e-10);
+      });
+    },
+  );
 });
 
 describe('scan', () => {
@@ -109,13 +138,23 @@ describe('scan', () => {
       const optimizer = new SGD(w, { learningRate: 0.1, momentum: 0.5 });
       const step = (_, x) => {
         const tape = new GradientTape();
-        const loss = tape.record(() => w.sub(x).add(rng.uniform([2], { dtype: 'float64' })).square().sum());
+        const loss = tape.record(() =>
+          w
+            .sub(x)
+            .add(rng.uniform([2], { dtype: 'float64' }))
+            .square()
+            .sum(),
+        );
         optimizer.step(tape.gradient(loss, w));
         return [null, loss];
       };
       return [wrap((xs) => scan(step, null, xs)[1])(f64(POINT)), w, optimizer.steps];
     };
-    expectClose(train((f) => compiled(f, compiler)), train((f) => f), 1e-12);
+    expectClose(
+      train((f) => compiled(f, compiler)),
+      train((f) => f),
+      1e-12,
+    );
   });
 
   test('differentiates through draws and changing variables without repeating them', () => {
@@ -124,7 +163,14 @@ describe('scan', () => {
       const level = variable(f64(1));
       const inner = (d, x) => {
         level.assignAdd(1);
-        return [d.mul(x).mul(level).mul(rng.uniform([], { dtype: 'float64' })).sin(), null];
+        return [
+          d
+            .mul(x)
+            .mul(level)
+            .mul(rng.uniform([], { dtype: 'float64' }))
+            .sin(),
+          null,
+        ];
       };
       const f = (xs) => {
         const tape = new GradientTape();
@@ -134,24 +180,35 @@ describe('scan', () => {
       };
       return [wrap(f)(f64(POINT)), level, rng.state];
     };
-    expectClose(run(compiled), run((f) => f), 1e-12);
+    expectClose(
+      run(compiled),
+      run((f) => f),
+      1e-12,
+    );
   });
 
   test('gives each example its own draws under vmap and jit', () => {
     const rng = new Rng(0);
-    const draws = compiled(vmap((x) => scan((c) => [c, rng.uniform([])], tensor(0), null, { length: 2 })[1].add(x)))(zeros([3]));
+    const draws = compiled(vmap((x) => scan((c) => [c, rng.uniform([])], tensor(0), null, { length: 2 })[1].add(x)))(
+      zeros([3]),
+    );
     expect(new Set(draws.data()).size).toBe(6);
   });
 
   test('gives a table that it gathers from its gradient', () => {
     const table = variable([[1], [2], [3]]);
-    const f = (ids) => grad((t) => scan((c, id) => [c.add(gather(t, id).square().sum()), null], tensor(0), ids)[0])(table);
+    const f = (ids) =>
+      grad((t) => scan((c, id) => [c.add(gather(t, id).square().sum()), null], tensor(0), ids)[0])(table);
     expectClose(compiled(f)(tensor([2, 0, 2], { dtype: 'int32' })), [2, 0, 12]);
   });
 
   test.each([(f) => f, compiled])('names what is wrong with the carry', (wrap) => {
     const grow = (xs) => scan(({ h }) => [{ h: stack([h, h]) }, null], { h: tensor(0) }, xs);
-    expectError(() => wrap(grow)(zeros([2])), 'ARGUMENT', /at h, the initial carry has float32\[\], but the next carry has float32\[2\]/);
+    expectError(
+      () => wrap(grow)(zeros([2])),
+      'ARGUMENT',
+      /at h, the initial carry has float32\[\], but the next carry has float32\[2\]/,
+    );
     expectError(() => wrap((xs) => scan((c) => c, tensor(0), xs))(zeros([2])), 'ARGUMENT', /must return \[carry, y\]/);
     expectError(() => wrap((xs) => scan((c) => [c, c], tensor(0), [xs, zeros([3])]))(zeros([2])), 'SHAPE', /2 slices/);
   });
@@ -160,16 +217,42 @@ describe('scan', () => {
 describe('cond', () => {
   test('runs only the chosen branch under jit, in one trace', () => {
     const count = variable(0);
-    const f = jit((x) => cond(x.greater(0), () => (count.assignAdd(1), x.neg()), () => x.mul(10)));
+    const f = jit((x) =>
+      cond(
+        x.greater(0),
+        () => (count.assignAdd(1), x.neg()),
+        () => x.mul(10),
+      ),
+    );
     const before = jitCounts.traces;
-    expectClose([1, -1, 2].map((x) => f(tensor(x))), [-1, -10, -2]);
+    expectClose(
+      [1, -1, 2].map((x) => f(tensor(x))),
+      [-1, -10, -2],
+    );
     expect([count.item(), jitCounts.traces - before]).toEqual([2, 1]);
   });
 
   test('refuses branches that differ, and writes that examples disagree on', () => {
-    expectError(() => compiled((x) => cond(x.greater(0), () => x, () => zeros([2])))(tensor(1)), 'ARGUMENT', /first branch has float32\[\]/);
+    expectError(
+      () =>
+        compiled((x) =>
+          cond(
+            x.greater(0),
+            () => x,
+            () => zeros([2]),
+          ),
+        )(tensor(1)),
+      'ARGUMENT',
+      /first branch has float32\[\]/,
+    );
     const count = variable(0);
-    const f = vmap((x) => cond(x.greater(0), () => (count.assignAdd(1), x), () => x));
+    const f = vmap((x) =>
+      cond(
+        x.greater(0),
+        () => (count.assignAdd(1), x),
+        () => x,
+      ),
+    );
     expectError(() => f(tensor([1, -1])), 'TRACE', /AssignAddVariableOp/);
     expect(count.item()).toBe(0);
   });

@@ -30,7 +30,11 @@ describe.each(['graph', 'xla'])('with the %s compiler', (compiler) => {
       const { step, params, x } = training(wrap);
       return [[0, 1, 2, 3].map(() => step(x, ints([0, 2]))), params];
     };
-    expectClose(run((f) => jit(f, { compiler })), run((f) => f), 1e-5);
+    expectClose(
+      run((f) => jit(f, { compiler })),
+      run((f) => f),
+      1e-5,
+    );
   });
 
   test('reads and writes keep their order', () => {
@@ -66,8 +70,19 @@ describe.each(['graph', 'xla'])('with the %s compiler', (compiler) => {
 describe('the trace cache', () => {
   test('is keyed by structure, dtypes, shapes and plain arguments', () => {
     const f = jit((tree, scale) => Object.values(tree)[0].mul(scale));
-    const calls = [[{ a: tensor(1) }, 2], [{ a: tensor(3) }, 2], [{ b: tensor(1) }, 2], [{ a: tensor([1]) }, 2], [{ a: ints(1) }, 2], [{ a: tensor(1) }, 3], [[tensor(1)], 2]];
-    expectClose(calls.map((args) => f(...args)), [2, 6, 2, 2, 2, 3, 2]);
+    const calls = [
+      [{ a: tensor(1) }, 2],
+      [{ a: tensor(3) }, 2],
+      [{ b: tensor(1) }, 2],
+      [{ a: tensor([1]) }, 2],
+      [{ a: ints(1) }, 2],
+      [{ a: tensor(1) }, 3],
+      [[tensor(1)], 2],
+    ];
+    expectClose(
+      calls.map((args) => f(...args)),
+      [2, 6, 2, 2, 2, 3, 2],
+    );
     expect(f.report().traces).toBe(6);
   });
 
@@ -84,7 +99,10 @@ describe('the trace cache', () => {
     expectError(() => step(x, ints([0, 1])), 'GRADIENT', /never watched/);
     const slope = jit(grad((y) => y.sin()));
     expectClose(slope(tensor(0)), 1);
-    const registration = registerGradient('Sin', rule(raw.Sin).wrt('x', [], (g) => g.mul(5)));
+    const registration = registerGradient(
+      'Sin',
+      rule(raw.Sin).wrt('x', [], (g) => g.mul(5)),
+    );
     expectClose(slope(tensor(0)), 5);
     registration.dispose();
     expectClose(slope(tensor(0)), 1);
@@ -120,7 +138,10 @@ test('sparse gradients go in and out', () => {
   const table = variable([[1], [2], [3]]);
   const gradient = jit((ids) => {
     const tape = new GradientTape();
-    return tape.gradient(tape.record(() => gather(table, ids).square()), table);
+    return tape.gradient(
+      tape.record(() => gather(table, ids).square()),
+      table,
+    );
   })(ints([2, 2, 0]));
   expect(gradient).toBeInstanceOf(IndexedSlices);
   expectClose(jit((slices) => slices.coalesce().values)(gradient), [12, 2]);
@@ -174,7 +195,9 @@ describe("compiler 'auto'", () => {
   });
 
   test('prints nothing', async () => {
-    const result = await runSnippet(`import { jit, tensor } from 'tapeflow'; jit((x) => x.neg(), { compiler: 'xla' })(tensor(1));`);
+    const result = await runSnippet(
+      `import { jit, tensor } from 'tapeflow'; jit((x) => x.neg(), { compiler: 'xla' })(tensor(1));`,
+    );
     expect(result).toMatchObject({ status: 0, stdout: '', stderr: '' });
   });
 });

@@ -12,35 +12,53 @@ function gradientsOf(f, sources) {
   return tape.gradient(tape.record(f), sources);
 }
 
-test.each(Object.entries({
-  grad,
-  'grad of grad': (f) => grad((x) => grad(f)(x).square().sum()),
-  jvp: (f) => (x) => jvp(f, x, x)[1],
-  'vmap of grad': (f) => (x) => vmap(grad(f))(stack([x, x.neg()])),
-  'grad of vmap': (f) => grad((x) => vmap(f)(stack([x, x.neg()])).sum()),
-  'jit of grad': (f) => (x) => {
-    const jitted = jit(grad(f));
-    return [jitted(x), jitted.dispose()][0];
-  },
-}))('%s is the same with recompute', (_, transform) => {
+test.each(
+  Object.entries({
+    grad,
+    'grad of grad': (f) => grad((x) => grad(f)(x).square().sum()),
+    jvp: (f) => (x) => jvp(f, x, x)[1],
+    'vmap of grad': (f) => (x) => vmap(grad(f))(stack([x, x.neg()])),
+    'grad of vmap': (f) => grad((x) => vmap(f)(stack([x, x.neg()])).sum()),
+    'jit of grad': (f) => (x) => {
+      const jitted = jit(grad(f));
+      return [jitted(x), jitted.dispose()][0];
+    },
+  }),
+)('%s is the same with recompute', (_, transform) => {
   const w = variable(f64([0.5, -1.5]));
   const make = (wrap) => (x) => {
     const inner = wrap((h) => tripled(h.mul(w)).mul(x));
     const looped = (h) => scan((c, element) => [c.mul(element).cos(), c], f64(1), h)[1];
-    return wrap((h) => ({ a: inner(h).exp(), b: looped(h), same: h }))(x.square()).a.add(wrap(looped)(x)).sum();
+    return wrap((h) => ({ a: inner(h).exp(), b: looped(h), same: h }))(x.square())
+      .a.add(wrap(looped)(x))
+      .sum();
   };
-  expectNoLeak(() => expectClose(transform(make(recompute))(f64([0.3, 0.8])), transform(make((f) => f))(f64([0.3, 0.8])), 1e-12));
+  expectNoLeak(() =>
+    expectClose(transform(make(recompute))(f64([0.3, 0.8])), transform(make((f) => f))(f64([0.3, 0.8])), 1e-12),
+  );
 });
 
 test('uses the same draws again, writes once, and reads variables as they were', () => {
   const run = (wrap) => {
     const [rng, calls, w] = [new Rng(5), variable(0, { trainable: false }), variable([2, 3])];
     const x = tensor([1, 2]);
-    const noisy = wrap((h) => (calls.assignAdd(1), h.mul(rng.normal([2])).mul(w).square()));
+    const noisy = wrap(
+      (h) => (
+        calls.assignAdd(1),
+        h
+          .mul(rng.normal([2]))
+          .mul(w)
+          .square()
+      ),
+    );
     const gradients = gradientsOf(() => [noisy(x).sum(), w.assign(0)][0], [x, w]);
     return [gradients, calls, rng.state];
   };
-  expectClose(run(recompute), run((f) => f), 0);
+  expectClose(
+    run(recompute),
+    run((f) => f),
+    0,
+  );
 });
 
 test('keeps a sparse gradient sparse', () => {

@@ -26,7 +26,9 @@ class Recorder implements Interpreter {
   apply(op: Op, inputs: readonly Value[], attrs: Attrs): Value[] {
     this.use(inputs);
     const outputs =
-      op instanceof ControlFlow ? op.outputSpecs(attrs).map((spec) => this.tracer.parameter(spec as ValueSpec)) : dispatch(op, inputs, attrs);
+      op instanceof ControlFlow
+        ? op.outputSpecs(attrs).map((spec) => this.tracer.parameter(spec as ValueSpec))
+        : dispatch(op, inputs, attrs);
     this.log.add({ op, inputs, outputs, attrs });
     return outputs;
   }
@@ -47,9 +49,13 @@ export interface Captured {
 /** Reads of variables that nothing in the program changes. They are done once, outside, where tapes see them. */
 function steadyReads({ log, outside }: Recorder): Instruction[] {
   const isRead = ({ op }: Instruction): boolean => op.name === 'ReadVariableOp';
-  const touching = log.instructions.filter((instruction) => !isRead(instruction) && (instruction.op.def.stateful || instruction.op instanceof ControlFlow));
+  const touching = log.instructions.filter(
+    (instruction) => !isRead(instruction) && (instruction.op.def.stateful || instruction.op instanceof ControlFlow),
+  );
   const changed = new Set(touching.flatMap(({ inputs }) => inputs.map((input) => input.variable)));
-  return log.instructions.filter((read) => isRead(read) && outside.has(read.inputs[0]) && !changed.has(read.inputs[0].variable));
+  return log.instructions.filter(
+    (read) => isRead(read) && outside.has(read.inputs[0]) && !changed.has(read.inputs[0].variable),
+  );
 }
 
 /** Call it in a scope. */

@@ -56,7 +56,8 @@ function residualsOf<T>(flat: readonly T[], attrs: CondAttrs, branch: number): T
 function lower(values: readonly Value[], attrs: Attrs): Value[] {
   return valuesFrom(() => {
     const inputs = values.map(wrap);
-    const run: Branches = (branch) => replay(programOf(attrs as CondAttrs, branch), inputsOf(inputs, attrs as CondAttrs, branch));
+    const run: Branches = (branch) =>
+      replay(programOf(attrs as CondAttrs, branch), inputsOf(inputs, attrs as CondAttrs, branch));
     if (values[0] instanceof ConcreteValue) return condFlat(inputs[0], run);
     return buildIf((currentTracer() ?? values[0].concrete('cond')) as Tracer, inputs[0], [() => run(0), () => run(1)]);
   });
@@ -88,7 +89,9 @@ class CondOp extends ControlFlow {
   }
 
   rerun(inputs: readonly AnyTensor[], attrs: CondAttrs, residuals: readonly AnyTensor[]): AnyTensor[] {
-    return condFlat(inputs[0], (branch) => replayPure(programOf(attrs, branch), inputsOf(inputs, attrs, branch), residualsOf(residuals, attrs, branch)));
+    return condFlat(inputs[0], (branch) =>
+      replayPure(programOf(attrs, branch), inputsOf(inputs, attrs, branch), residualsOf(residuals, attrs, branch)),
+    );
   }
 
   differentiate(inputs: readonly Value[], attrs: CondAttrs): Differentiated {
@@ -98,9 +101,17 @@ class CondOp extends ControlFlow {
     const run: BackwardFunction['run'] = (gradients, needed) => {
       const found = condFlat(wrap(inputs[0]), (branch) => {
         const own = inputsOf(inputs, attrs, branch).map(wrap);
-        const taken = pullBack(programOf(attrs, branch), own, residualsOf(residuals, attrs, branch).map(wrap), gradients, inputsOf(needed, attrs, branch));
+        const taken = pullBack(
+          programOf(attrs, branch),
+          own,
+          residualsOf(residuals, attrs, branch).map(wrap),
+          gradients,
+          inputsOf(needed, attrs, branch),
+        );
         const first = branch === 0 ? 1 : inputs.length - own.length;
-        return inputs.flatMap((input, index) => (needed[index] ? [denseOrZero(taken[index - first] ?? null, input)] : []));
+        return inputs.flatMap((input, index) =>
+          needed[index] ? [denseOrZero(taken[index - first] ?? null, input)] : [],
+        );
       });
       return needed.map((wanted) => (wanted ? found.shift() : null));
     };
@@ -113,13 +124,19 @@ class CondOp extends ControlFlow {
     const inputs = values.map(wrap);
     const leave = (results: AnyTensor[]): AnyTensor[] => results.map((result) => layer.leave(result));
     if (values[0].owner === layer) return leave(withLayer(layer, () => this.select(inputs, attrs)));
-    return condFlat(inputs[0], (branch) => leave(withLayer(layer, () => replay(programOf(attrs, branch), inputsOf(inputs, attrs, branch)))));
+    return condFlat(inputs[0], (branch) =>
+      leave(withLayer(layer, () => replay(programOf(attrs, branch), inputsOf(inputs, attrs, branch)))),
+    );
   }
 
   /** Examples take different branches, so both run, and each example picks its results. */
   private select(inputs: readonly AnyTensor[], attrs: CondAttrs): AnyTensor[] {
     const effect = effectsOf({ op: this, attrs }).find((op) => op !== NEXT_SEED && op.name !== 'ReadVariableOp');
-    if (effect) throw new TraceError('cond', `a branch has an effect (${effect.name}), but under vmap the examples take different branches`);
+    if (effect)
+      throw new TraceError(
+        'cond',
+        `a branch has an effect (${effect.name}), but under vmap the examples take different branches`,
+      );
     const [predicate] = inputs;
     const [whenTrue, whenFalse] = [0, 1].map((branch) => {
       // Blocks the gradient of the branch not taken, which may well be NaN.

@@ -12,12 +12,17 @@ import { Structure } from './structure.js';
  * Calls `whenTrue` or `whenFalse`, which must return trees of one structure, dtypes and shapes. It is the `if` that
  * also works where the predicate cannot be read: under `jit`, and under `vmap`, where both branches run.
  */
-export function cond<Result>(predicate: Tensor<'bool'> | boolean, whenTrue: () => Result, whenFalse: () => Result): Result {
+export function cond<Result>(
+  predicate: Tensor<'bool'> | boolean,
+  whenTrue: () => Result,
+  whenFalse: () => Result,
+): Result {
   checkFunction('cond', whenTrue);
   checkFunction('cond', whenFalse);
   if (typeof predicate === 'boolean') return scope(predicate ? whenTrue : whenFalse);
   checkKind('cond', predicate, BOOL, 'the predicate');
-  if (predicate.size !== 1) throw new ShapeError('cond', 'the predicate must have one element; use where() to choose by element', [predicate]);
+  if (predicate.size !== 1)
+    throw new ShapeError('cond', 'the predicate must have one element; use where() to choose by element', [predicate]);
   return scope(() => {
     let structure: Structure | undefined;
     const results = condFlat(reshape(predicate, []), (branch) => {

@@ -13,7 +13,14 @@ import { Tracer } from '../jit/tracer.js';
 const valuesOf = (tensors: readonly AnyTensor[]): Value[] => tensors.map(({ value }) => value);
 
 /** Adds a node that the library knows to be sound, with the shapes of its outputs. */
-function node(tracer: Tracer, op: string, inputs: readonly Value[], shapes: readonly Described['shape'][], attrs = NO_ATTRS, hasEffects = false): AnyTensor[] {
+function node(
+  tracer: Tracer,
+  op: string,
+  inputs: readonly Value[],
+  shapes: readonly Described['shape'][],
+  attrs = NO_ATTRS,
+  hasEffects = false,
+): AnyTensor[] {
   return tracer.applyKnowing(opNamed(op), inputs, attrs, shapes, hasEffects).map((value) => new Tensor(value));
 }
 
@@ -44,17 +51,31 @@ export interface Loop {
 }
 
 /** The final carry, followed by the stacked outputs, whose slices have `sliceSpecs`. */
-export function buildWhile(outer: Tracer, { length, reverse, carry, xs, step }: Loop, sliceSpecs: readonly Described[]): AnyTensor[] {
+export function buildWhile(
+  outer: Tracer,
+  { length, reverse, carry, xs, step }: Loop,
+  sliceSpecs: readonly Described[],
+): AnyTensor[] {
   return withTracers(outer, (body, condition) => {
-    const lists = sliceSpecs.map(({ dtype, shape }) =>
-      node(outer, 'TensorListReserve', [vectorValue(shape), scalarValue(length, 'int32')], [[]], { element_dtype: dtype })[0]);
+    const lists = sliceSpecs.map(
+      ({ dtype, shape }) =>
+        node(outer, 'TensorListReserve', [vectorValue(shape), scalarValue(length, 'int32')], [[]], {
+          element_dtype: dtype,
+        })[0],
+    );
     const initial = valuesOf([scalar(0, 'int32'), ...carry, ...lists]);
-    const [count, ...state] = initial.map(({ dtype, shape }) => new Tensor(body.parameter({ dtype, shape })) as AnyTensor);
+    const [count, ...state] = initial.map(
+      ({ dtype, shape }) => new Tensor(body.parameter({ dtype, shape })) as AnyTensor,
+    );
     const next = body.run(() => {
       const index = reverse ? sub(length - 1, count) : count;
       const slices = xs.map((x) => body.slice(x.value, index.value)).map((value) => new Tensor(value));
       const results = step(state.slice(0, carry.length), slices);
-      const filled = state.slice(carry.length).map((list, at) => node(body, 'TensorListSetItem', valuesOf([list, index, results[carry.length + at]]), [[]])[0]);
+      const filled = state
+        .slice(carry.length)
+        .map(
+          (list, at) => node(body, 'TensorListSetItem', valuesOf([list, index, results[carry.length + at]]), [[]])[0],
+        );
       return valuesOf([add(count, 1), ...results.slice(0, carry.length), ...filled]);
     });
     // What the body uses from outside goes round the loop unchanged.
@@ -70,13 +91,22 @@ export function buildWhile(outer: Tracer, { length, reverse, carry, xs, step }: 
       output_shapes: shapes,
     };
     const final = node(outer, 'While', inputs, shapes, attrs, body.hasEffects).slice(1);
-    const stacked = sliceSpecs.map(({ dtype, shape }, at) =>
-      node(outer, 'TensorListStack', [final[carry.length + at].value, vectorValue(shape)], [[length, ...shape]], { element_dtype: dtype, num_elements: length })[0]);
+    const stacked = sliceSpecs.map(
+      ({ dtype, shape }, at) =>
+        node(outer, 'TensorListStack', [final[carry.length + at].value, vectorValue(shape)], [[length, ...shape]], {
+          element_dtype: dtype,
+          num_elements: length,
+        })[0],
+    );
     return [...final.slice(0, carry.length), ...stacked];
   });
 }
 
-export function buildIf(outer: Tracer, predicate: AnyTensor, branches: readonly (() => readonly AnyTensor[])[]): AnyTensor[] {
+export function buildIf(
+  outer: Tracer,
+  predicate: AnyTensor,
+  branches: readonly (() => readonly AnyTensor[])[],
+): AnyTensor[] {
   return withTracers(outer, (whenTrue, whenFalse) => {
     // Both functions must take the same arguments, in the same order.
     const trueResults = valuesOf(whenTrue.run(branches[0]));
@@ -93,6 +123,13 @@ export function buildIf(outer: Tracer, predicate: AnyTensor, branches: readonly 
       else_branch: handOver(whenFalse, falseResults, outer),
       output_shapes: shapes,
     };
-    return node(outer, 'If', [predicate.value, ...whenTrue.captures], shapes, attrs, whenTrue.hasEffects || whenFalse.hasEffects);
+    return node(
+      outer,
+      'If',
+      [predicate.value, ...whenTrue.captures],
+      shapes,
+      attrs,
+      whenTrue.hasEffects || whenFalse.hasEffects,
+    );
   });
 }

@@ -39,7 +39,8 @@ export abstract class ControlFlow extends BatchablePrimitive {
 
 /** The stateful ops of an instruction, those of its programs included. */
 export function effectsOf({ op, attrs }: Pick<Instruction, 'op' | 'attrs'>): Op[] {
-  if (op instanceof ControlFlow) return op.programs(attrs).flatMap((program) => program.instructions.flatMap(effectsOf));
+  if (op instanceof ControlFlow)
+    return op.programs(attrs).flatMap((program) => program.instructions.flatMap(effectsOf));
   return op.def.stateful ? [op] : [];
 }
 

@@ -19,7 +19,9 @@ export function pullBack(
   needed: readonly boolean[],
 ): AnyGradient[] {
   // One tensor may fill several inputs, and each needs a gradient of its own.
-  const fresh = inputs.map((input, index) => (needed[index] ? new Tensor(dispatch(ALIAS, [input.value], NO_ATTRS)[0]) : input));
+  const fresh = inputs.map((input, index) =>
+    needed[index] ? new Tensor(dispatch(ALIAS, [input.value], NO_ATTRS)[0]) : input,
+  );
   const sources = fresh.filter((_, index) => needed[index]).map(({ value }) => value);
   const [results, tape] = recordFrom('gradient', sources, () => replayPure(program, fresh, residuals));
   const seeds = results.flatMap(({ value }, index) => (gradients[index] ? [[value, gradients[index]] as const] : []));

@@ -28,10 +28,13 @@ class Hider implements Interpreter {
 
   apply(op: Op, inputs: readonly Value[], attrs: Attrs): Value[] {
     // A read stays in view, and its result comes in from outside. So it is not repeated after the variable changed.
-    if (inputs[0]?.variable && (op.name === 'ReadVariableOp' || op.name === 'Alias')) return dispatch(op, inputs, attrs);
+    if (inputs[0]?.variable && (op.name === 'ReadVariableOp' || op.name === 'Alias'))
+      return dispatch(op, inputs, attrs);
     const outputs = valuesFrom(() => {
       for (const input of inputs) this.use(input);
-      const hidden = inputs.map((input) => (this.outside.has(input) && !input.variable && isTracked(input) ? stopGradient(wrap(input)) : wrap(input)));
+      const hidden = inputs.map((input) =>
+        this.outside.has(input) && !input.variable && isTracked(input) ? stopGradient(wrap(input)) : wrap(input),
+      );
       return performSaving({ op, inputs, attrs }, hidden, this.residuals);
     });
     this.log.add({ op, inputs, outputs, attrs });
@@ -59,7 +62,9 @@ function runHidden(run: () => unknown): unknown {
   );
   try {
     const result = withLayer(hider, () => scope(() => denseResult('recompute', run())));
-    const values = locate(result, isTensor).map(({ leaf }) => leaf).filter(({ value }) => canHaveGradient(value));
+    const values = locate(result, isTensor)
+      .map(({ leaf }) => leaf)
+      .filter(({ value }) => canHaveGradient(value));
     for (const { value } of values) hider.use(value);
     results.push(...values.map(({ value }) => value));
     const outputs = withDerivative([...outside.keys()], values, closure);
@@ -73,7 +78,10 @@ function runHidden(run: () => unknown): unknown {
  * Trades time for memory: a tape keeps none of the activations of `f`, and the backward pass runs its ops again, with
  * the same random draws. Writes to variables happen once.
  */
-export function recompute<Args extends unknown[] = AnyTensor[], Result = AnyTensor>(f: (...args: Args) => Result): (...args: Args) => Result {
+export function recompute<Args extends unknown[] = AnyTensor[], Result = AnyTensor>(
+  f: (...args: Args) => Result,
+): (...args: Args) => Result {
   checkFunction('recompute', f);
-  return (...args) => scope(() => (isBare() ? checkSynchronous('recompute', f(...args)) : (runHidden(() => f(...args)) as Result)));
+  return (...args) =>
+    scope(() => (isBare() ? checkSynchronous('recompute', f(...args)) : (runHidden(() => f(...args)) as Result)));
 }

@@ -23,7 +23,9 @@ class Substitution implements Interpreter {
 
   apply(op: Op, inputs: readonly Value[], attrs: Attrs): Value[] {
     const swapped = inputs.map((input) => this.swap(input));
-    return op === CLOSURE_OP ? this.rebinding(attrs, (rebound) => dispatch(op, swapped, rebound)) : dispatch(op, swapped, attrs);
+    return op === CLOSURE_OP
+      ? this.rebinding(attrs, (rebound) => dispatch(op, swapped, rebound))
+      : dispatch(op, swapped, attrs);
   }
 
   tracks(value: Value): boolean {
@@ -36,7 +38,9 @@ class Substitution implements Interpreter {
     const bindings = this.bindings.retain();
     const closure: GradientClosure = new Shared(
       (gradients, needed) => {
-        const results = withLayer(this, () => inner.held(gradients, needed).map((gradient) => gradient && densify(gradient)));
+        const results = withLayer(this, () =>
+          inner.held(gradients, needed).map((gradient) => gradient && densify(gradient)),
+        );
         return results.map((result) => result && (bindings.held.get(result.value) ?? result));
       },
       () => [inner, bindings].forEach((shared) => shared.release()),
@@ -58,12 +62,16 @@ function run(program: Program, inputs: readonly AnyTensor[], step: Step): AnyTen
   // A closure may use any value later on. Without one, each is freed after its last use.
   const hasClosure = instructions.some(({ op }) => op === CLOSURE_OP);
   const lastUse = new Map<Value, number>();
-  instructions.forEach((instruction, index) => [...instruction.inputs, ...instruction.outputs].forEach((name) => lastUse.set(name, index)));
+  instructions.forEach((instruction, index) =>
+    [...instruction.inputs, ...instruction.outputs].forEach((name) => lastUse.set(name, index)),
+  );
   for (const name of results) lastUse.delete(name);
 
   const bound: Bindings = new Map();
   const bind = (names: readonly Value[], tensors: readonly AnyTensor[]): void =>
-    names.forEach((name, index) => bound.set(name, hasClosure ? keep(wrap(tensors[index].value)) : wrap(tensors[index].value)));
+    names.forEach((name, index) =>
+      bound.set(name, hasClosure ? keep(wrap(tensors[index].value)) : wrap(tensors[index].value)),
+    );
   const bindings = new Shared(bound, () => bound.forEach((tensor) => tensor.dispose()));
   const substitution = new Substitution(bindings);
   return scope(() => {
@@ -79,7 +87,8 @@ function run(program: Program, inputs: readonly AnyTensor[], step: Step): AnyTen
         bind(instruction.outputs, outputs);
         outputs.forEach((output) => output.dispose());
         if (hasClosure) return;
-        for (const name of [...instruction.inputs, ...instruction.outputs]) if (lastUse.get(name) === index) bound.get(name)?.dispose();
+        for (const name of [...instruction.inputs, ...instruction.outputs])
+          if (lastUse.get(name) === index) bound.get(name)?.dispose();
       });
       return results.map((name) => wrap((bound.get(name) as AnyTensor).value));
     } finally {
@@ -113,7 +122,11 @@ export function residualSpecs(program: Program): Described[] {
 }
 
 /** Performs one op, and adds to `residuals` what a second run will need. They belong to the collector until disposed. */
-export function performSaving(call: Pick<Instruction, 'op' | 'attrs' | 'inputs'>, inputs: AnyTensor[], residuals: AnyTensor[]): AnyTensor[] {
+export function performSaving(
+  call: Pick<Instruction, 'op' | 'attrs' | 'inputs'>,
+  inputs: AnyTensor[],
+  residuals: AnyTensor[],
+): AnyTensor[] {
   const { op, attrs } = call;
   if (!isRemembered(call)) return applyAll(op, inputs, attrs);
   const outputs = op instanceof ControlFlow ? op.runSaving(inputs, attrs) : applyAll(op, inputs, attrs);
@@ -134,16 +147,25 @@ export function replaySaving(program: Program, inputs: readonly AnyTensor[]): An
 }
 
 /** Gives the results of the run that left these residuals, with no effects. */
-export function replayPure(program: Program, inputs: readonly AnyTensor[], residuals: readonly AnyTensor[]): AnyTensor[] {
+export function replayPure(
+  program: Program,
+  inputs: readonly AnyTensor[],
+  residuals: readonly AnyTensor[],
+): AnyTensor[] {
   let next = 0;
   return run(program, inputs, (instruction, operands) => {
     const { op, attrs, outputs } = instruction;
     if (!isRemembered(instruction)) return perform(instruction, operands);
     const remembered = residuals.slice(next, (next += residualsOf(instruction).length));
     if (op instanceof ControlFlow) return op.rerun(operands, attrs, remembered);
-    if (endsGradients(op) || !outputs.some(canHaveGradient) || !instruction.inputs.some(canHaveGradient)) return remembered;
+    if (endsGradients(op) || !outputs.some(canHaveGradient) || !instruction.inputs.some(canHaveGradient))
+      return remembered;
     if (op.name !== 'ReadVariableOp') {
-      throw new GradientError(op.name, 'this stateful op cannot be differentiated inside scan, cond or recompute', instruction.inputs);
+      throw new GradientError(
+        op.name,
+        'this stateful op cannot be differentiated inside scan, cond or recompute',
+        instruction.inputs,
+      );
     }
     // The value that was read then, with the gradient of a read.
     const now = apply(op, operands, attrs);

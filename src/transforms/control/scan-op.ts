@@ -46,7 +46,9 @@ export function scanFlat(loop: Loop): AnyTensor[] {
   return scope(() => {
     if (!currentTracer() && length > 0) return loopNow(loop);
     const specs = [...carry, ...xs.map(({ dtype, shape }) => ({ dtype, shape: shape.slice(1) }))];
-    const { program, captures } = capture(specs, (parameters) => step(parameters.slice(0, carry.length), parameters.slice(carry.length)));
+    const { program, captures } = capture(specs, (parameters) =>
+      step(parameters.slice(0, carry.length), parameters.slice(carry.length)),
+    );
     try {
       const attrs: ScanAttrs = { body: program, carryCount: carry.length, xsCount: xs.length, length, reverse };
       if (length > 0) return applyAll(SCAN, [...carry, ...xs, ...captures], attrs);
@@ -58,13 +60,23 @@ export function scanFlat(loop: Loop): AnyTensor[] {
 }
 
 function parts<T>(flat: readonly T[], { carryCount, xsCount }: ScanAttrs): { carry: T[]; xs: T[]; captures: T[] } {
-  return { carry: flat.slice(0, carryCount), xs: flat.slice(carryCount, carryCount + xsCount), captures: flat.slice(carryCount + xsCount) };
+  return {
+    carry: flat.slice(0, carryCount),
+    xs: flat.slice(carryCount, carryCount + xsCount),
+    captures: flat.slice(carryCount + xsCount),
+  };
 }
 
 /** The op's loop, with `run` given the body's inputs at each step, and a slice of each of `extra`. */
-function loopOver(inputs: readonly AnyTensor[], attrs: ScanAttrs, run: (inputs: AnyTensor[], extra: AnyTensor[]) => readonly AnyTensor[], extra: readonly AnyTensor[] = []): Loop {
+function loopOver(
+  inputs: readonly AnyTensor[],
+  attrs: ScanAttrs,
+  run: (inputs: AnyTensor[], extra: AnyTensor[]) => readonly AnyTensor[],
+  extra: readonly AnyTensor[] = [],
+): Loop {
   const { carry, xs, captures } = parts(inputs, attrs);
-  const step: Loop['step'] = (now, slices) => run([...now, ...slices.slice(0, xs.length), ...captures], slices.slice(xs.length));
+  const step: Loop['step'] = (now, slices) =>
+    run([...now, ...slices.slice(0, xs.length), ...captures], slices.slice(xs.length));
   return { length: attrs.length, reverse: attrs.reverse, carry, xs: [...xs, ...extra], step };
 }
 
@@ -82,19 +94,30 @@ function lower(inputs: readonly Value[], untyped: Attrs): Value[] {
  * A scan the other way. Each step runs the body again from the carry that it had, so only the carries are stored.
  * `history` is those carries, stacked, and then the residuals.
  */
-function scanBack(inputs: readonly AnyTensor[], attrs: ScanAttrs, history: readonly AnyTensor[], gradients: readonly AnyGradient[], needed: readonly boolean[]): AnyGradient[] {
+function scanBack(
+  inputs: readonly AnyTensor[],
+  attrs: ScanAttrs,
+  history: readonly AnyTensor[],
+  gradients: readonly AnyGradient[],
+  needed: readonly boolean[],
+): AnyGradient[] {
   const { carryCount, xsCount, length, reverse } = attrs;
   const program = attrs.body.held;
   const { xs, captures } = parts(inputs, attrs);
   const wanted = inputs.map((input, index) => (index < carryCount ? canHaveGradient(input.value) : needed[index]));
   const positions = parts(range(0, inputs.length), attrs);
-  const [carried, sliced, summed] = [positions.carry, positions.xs, positions.captures].map((group) => group.filter((index) => wanted[index]));
+  const [carried, sliced, summed] = [positions.carry, positions.xs, positions.captures].map((group) =>
+    group.filter((index) => wanted[index]),
+  );
   const seeded = range(carryCount, gradients.length).filter((index) => gradients[index]);
 
   const results = scanFlat({
     length,
     reverse: !reverse,
-    carry: [...carried.map((index) => denseOrZero(gradients[index], inputs[index])), ...summed.map((index) => zerosOf(inputs[index]))],
+    carry: [
+      ...carried.map((index) => denseOrZero(gradients[index], inputs[index])),
+      ...summed.map((index) => zerosOf(inputs[index])),
+    ],
     xs: [...xs, ...history, ...seeded.map((index) => denseOrZero(gradients[index], inputs[0]))],
     step(sums, slices) {
       const [now, remembered] = [slices.slice(0, xsCount), slices.slice(xsCount, xsCount + history.length)];
@@ -104,7 +127,11 @@ function scanBack(inputs: readonly AnyTensor[], attrs: ScanAttrs, history: reado
       const stepInputs = [...remembered.slice(0, carryCount), ...now, ...captures];
       const found = pullBack(program, stepInputs, remembered.slice(carryCount), seeds, wanted);
       const dense = (index: number): AnyTensor => denseOrZero(found[index], stepInputs[index]);
-      return [...carried.map(dense), ...summed.map((index, at) => add(sums[carried.length + at], dense(index))), ...sliced.map(dense)];
+      return [
+        ...carried.map(dense),
+        ...summed.map((index, at) => add(sums[carried.length + at], dense(index))),
+        ...sliced.map(dense),
+      ];
     },
   });
   const byInput: AnyGradient[] = [];
@@ -122,7 +149,10 @@ class ScanOp extends ControlFlow {
   }
 
   outputSpecs({ body, carryCount, length }: ScanAttrs): Described[] {
-    return body.held.results.map(({ dtype, shape }, index) => ({ dtype, shape: index < carryCount ? shape : [length, ...shape] }));
+    return body.held.results.map(({ dtype, shape }, index) => ({
+      dtype,
+      shape: index < carryCount ? shape : [length, ...shape],
+    }));
   }
 
   residualSpecs({ body, length }: ScanAttrs): Described[] {
@@ -134,13 +164,16 @@ class ScanOp extends ControlFlow {
   }
 
   rerun(inputs: readonly AnyTensor[], attrs: ScanAttrs, residuals: readonly AnyTensor[]): AnyTensor[] {
-    return scanFlat(loopOver(inputs, attrs, (now, remembered) => replayPure(attrs.body.held, now, remembered), residuals));
+    return scanFlat(
+      loopOver(inputs, attrs, (now, remembered) => replayPure(attrs.body.held, now, remembered), residuals),
+    );
   }
 
   differentiate(inputs: readonly Value[], attrs: ScanAttrs): Differentiated {
     const { body, carryCount } = attrs;
     const outputCount = body.held.results.length;
-    const withHistory = (now: AnyTensor[]): AnyTensor[] => replaySaving(body.held, now).toSpliced(outputCount, 0, ...now.slice(0, carryCount));
+    const withHistory = (now: AnyTensor[]): AnyTensor[] =>
+      replaySaving(body.held, now).toSpliced(outputCount, 0, ...now.slice(0, carryCount));
     const outputs = valuesFrom(() => scanFlat(loopOver(inputs.map(wrap), attrs, withHistory)));
     const history = outputs.splice(outputCount);
     body.retain();
@@ -164,8 +197,13 @@ class ScanOp extends ControlFlow {
       carry: carry.map((value) => layer.leave(wrap(value))),
       xs: mapped.map(({ x, batched }) => (batched ? moveAxis(x, 0, 1) : x)),
       step(now, slices) {
-        const examples = [...now.map((all) => layer.enter(all)), ...slices.map((slice, at) => (mapped[at].batched ? layer.enter(slice) : slice))];
-        return withLayer(layer, () => replay(attrs.body.held, [...examples, ...captures.map(wrap)])).map((result) => layer.leave(result));
+        const examples = [
+          ...now.map((all) => layer.enter(all)),
+          ...slices.map((slice, at) => (mapped[at].batched ? layer.enter(slice) : slice)),
+        ];
+        return withLayer(layer, () => replay(attrs.body.held, [...examples, ...captures.map(wrap)])).map((result) =>
+          layer.leave(result),
+        );
       },
     });
     return results.map((result, index) => (index < attrs.carryCount ? result : moveAxis(result, 1, 0)));

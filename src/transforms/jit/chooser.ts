@@ -26,7 +26,10 @@ export class Chooser {
     this.isSettled = requested !== 'auto' || obstacle !== undefined;
     this.debt = COMPILE_MILLISECONDS.fixed + COMPILE_MILLISECONDS.perNode * nodeCount;
     if (requested !== 'auto') this.reason = 'it was asked for';
-    else this.reason = obstacle ? `XLA would not check or match ${obstacle}` : 'it has not run long enough for XLA to be worth trying';
+    else
+      this.reason = obstacle
+        ? `XLA would not check or match ${obstacle}`
+        : 'it has not run long enough for XLA to be worth trying';
   }
 
   next(): Compiler {
@@ -50,7 +53,10 @@ export class Chooser {
     const hopeless = Math.min(...xla) > 2 * Math.max(...graph);
     if (graph.length < TRIAL_CALLS && !hopeless) return;
     const [graphTime, xlaTime] = [median(graph), median(xla)];
-    this.settle(xlaTime < graphTime ? 'xla' : 'graph', `a call took ${graphTime.toPrecision(3)} ms as a graph, and ${xlaTime.toPrecision(3)} ms with XLA`);
+    this.settle(
+      xlaTime < graphTime ? 'xla' : 'graph',
+      `a call took ${graphTime.toPrecision(3)} ms as a graph, and ${xlaTime.toPrecision(3)} ms with XLA`,
+    );
   }
 
   /** Whether XLA is on trial and has yet to run, so that a failure is one of compiling, and has had no effects. */

@@ -78,7 +78,10 @@ export class Executable {
 
   private adopt(handles: readonly Pointer[], timed?: Compiler, start = 0): Value[] {
     if (timed) this.chooser.record(timed, performance.now() - start);
-    return this.trace.results.map(({ dtype, shape }, index) => new ConcreteValue(handles[index], dtype, isKnown(shape) ? shape : shapeOfHandle(handles[index])));
+    return this.trace.results.map(
+      ({ dtype, shape }, index) =>
+        new ConcreteValue(handles[index], dtype, isKnown(shape) ? shape : shapeOfHandle(handles[index])),
+    );
   }
 
   /** Throws the error on, unless it is XLA refusing a function that it was only trying. */

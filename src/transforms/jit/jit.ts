@@ -72,7 +72,10 @@ class JittedFunction {
     const [entry, inputs] = this.prepare(args);
     const { observer } = activity;
     activity.opCount++;
-    return this.finish(entry, observer ? observer(CALL, inputs, NO_ATTRS, () => entry.executable.run(inputs)) : entry.executable.run(inputs));
+    return this.finish(
+      entry,
+      observer ? observer(CALL, inputs, NO_ATTRS, () => entry.executable.run(inputs)) : entry.executable.run(inputs),
+    );
   }
 
   async callAsync(args: unknown[]): Promise<unknown> {
@@ -95,7 +98,11 @@ class JittedFunction {
   }
 
   report(): JitReport {
-    const { choice, isSettled = false, reason = 'it has not been called' } = this.cache.latest?.executable.chooser ?? {};
+    const {
+      choice,
+      isSettled = false,
+      reason = 'it has not been called',
+    } = this.cache.latest?.executable.chooser ?? {};
     return { traces: this.cache.traceCount, cached: this.cache.size, compiler: choice, settled: isSettled, reason };
   }
 
@@ -120,7 +127,10 @@ class JittedFunction {
  * Compiles a function of tensors. It runs once for each structure, dtypes, shapes and plain values of its arguments,
  * and later calls run the recorded ops in the engine. Variable updates, optimiser steps and random draws work inside.
  */
-export function jit<Args extends unknown[] = AnyTensor[], Result = AnyTensor>(f: (...args: Args) => Result, options: JitOptions = {}): Jitted<Args, Result> {
+export function jit<Args extends unknown[] = AnyTensor[], Result = AnyTensor>(
+  f: (...args: Args) => Result,
+  options: JitOptions = {},
+): Jitted<Args, Result> {
   checkFunction('jit', f);
   checkOptions('jit', options, ['compiler', 'maxTraces']);
   const jitted = new JittedFunction(f as (...args: unknown[]) => unknown, options);

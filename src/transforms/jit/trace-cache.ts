@@ -72,8 +72,11 @@ export class TraceCache {
     const safety = new XlaSafety();
     const [traced, rebuild] = noteSettings(settings, () => trace(this.f, args, { listener: safety.listener }));
     const executable = new Executable(traced, safety, this.compiler);
-    const trainable = traced.captures.flatMap(({ variable }) => (variable ? [[variable, variable.trainable] as const] : []));
-    if (this.entries.length >= this.capacity) this.evict(this.entries.reduce((a, b) => (a.lastUse < b.lastUse ? a : b)));
+    const trainable = traced.captures.flatMap(({ variable }) =>
+      variable ? [[variable, variable.trainable] as const] : [],
+    );
+    if (this.entries.length >= this.capacity)
+      this.evict(this.entries.reduce((a, b) => (a.lastUse < b.lastUse ? a : b)));
     const entry = { key, executable, rebuild, settings, trainable, lastUse: 0 };
     this.entries.push(entry);
     this.executables.add(executable);
@@ -81,7 +84,9 @@ export class TraceCache {
     jitCounts.traces++;
     if (++this.traceCount === TRACES_BEFORE_WARNING) {
       const advice = 'Pass numbers that change as tensors, and keep shapes fixed';
-      process.emitWarning(`jit has traced ${this.f.name || 'a function'} ${this.traceCount} times. ${advice}`, { code: 'TAPEFLOW_RETRACE' });
+      process.emitWarning(`jit has traced ${this.f.name || 'a function'} ${this.traceCount} times. ${advice}`, {
+        code: 'TAPEFLOW_RETRACE',
+      });
     }
     return entry;
   }

@@ -126,7 +126,9 @@ export class Tracer implements Interpreter {
 
   /** Row `index` of `x`, where the index is known to be in range. */
   slice(x: Value, index: Value): Value {
-    const rows = this.applyKnowing(opNamed('GatherV2'), [x, index, scalarValue(0, 'int32')], NO_ATTRS, [x.shape.slice(1)]);
+    const rows = this.applyKnowing(opNamed('GatherV2'), [x, index, scalarValue(0, 'int32')], NO_ATTRS, [
+      x.shape.slice(1),
+    ]);
     // All that a listener needs to know is that the elements are some of those of x.
     this.listener?.(opNamed('Identity'), [x], NO_ATTRS, rows);
     return rows[0];

@@ -15,16 +15,19 @@ const names = (text: string): Set<string> => new Set(text.split(/\s+/));
 /** Each element of the output is one of the first input's. */
 const REARRANGING = names('Identity Reshape ExpandDims Squeeze Transpose BroadcastTo Unpack Slice StridedSlice');
 /** Any integers will do for these. */
-const TOTAL = names(`Cast Bitcast AddV2 Sub Mul Neg Abs Maximum Minimum Equal NotEqual Less LessEqual Greater GreaterEqual
+const TOTAL =
+  names(`Cast Bitcast AddV2 Sub Mul Neg Abs Maximum Minimum Equal NotEqual Less LessEqual Greater GreaterEqual
   SelectV2 Sum Max Min Pack ConcatV2 SplitV OneHot AssignVariableOp AssignAddVariableOp AssignSubVariableOp
   StatelessRandomUniformV2`);
 /** These throw on some floating-point data, or give other numbers under XLA. */
-const UNSAFE = /Inverse|Solve|Cholesky|Svd|Eig|^Qr|^Lu|SquareRoot|Determinant|CheckNumerics|^Unique|^Where|Random(?!UniformV2)/;
+const UNSAFE =
+  /Inverse|Solve|Cholesky|Svd|Eig|^Qr|^Lu|SquareRoot|Determinant|CheckNumerics|^Unique|^Where|Random(?!UniformV2)/;
 const VARIABLE_OP = /Variable|^Resource|^DisableCopyOnRead/;
 
 /** For ops whose indices must be below a bound: the input with the indices, and that bound. */
 function indexBound(op: Op, inputs: readonly Value[]): [indices: Value, bound: number] | undefined {
-  const constant = (value: Value): number | undefined => (value instanceof ConcreteValue ? readIntegers(value, op.name)[0] : undefined);
+  const constant = (value: Value): number | undefined =>
+    value instanceof ConcreteValue ? readIntegers(value, op.name)[0] : undefined;
   let bound: number | undefined;
   if (op.name === 'GatherV2') bound = inputs[0].shape.at(constant(inputs[2]) ?? Infinity);
   else if (op.name === 'SparseSoftmaxCrossEntropyWithLogits') bound = inputs[0].shape[1];
@@ -33,7 +36,8 @@ function indexBound(op: Op, inputs: readonly Value[]): [indices: Value, bound: n
   return bound === undefined ? undefined : [inputs[1], bound];
 }
 
-const keyOf = (value: Value): object => (value instanceof Symbolic ? value.output : value instanceof ConcreteValue ? value.storage : value);
+const keyOf = (value: Value): object =>
+  value instanceof Symbolic ? value.output : value instanceof ConcreteValue ? value.storage : value;
 
 function isWithin(indices: Value, bound: number): boolean {
   return readIntegers(indices, 'jit').every((index) => index >= 0 && index < bound);
