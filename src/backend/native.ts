@@ -10,6 +10,8 @@ import { LIBC_SIGNATURES, SIGNATURES } from './signatures.js';
 
 const DRIVERS: Readonly<Record<string, () => Driver>> = { koffi: koffiDriver, 'ffi-napi': ffiNapiDriver };
 
+const ABSEIL_RELEASES = [20250512, 20250814, 20250127, 20240722, 20240116, 20230802];
+
 interface Loaded {
   readonly path: string;
   readonly driver: string;
@@ -34,6 +36,21 @@ function prepareEnvironment(): void {
   if (engineSettings.oneDNN !== undefined) process.env.TF_ENABLE_ONEDNN_OPTS = engineSettings.oneDNN ? '1' : '0';
 }
 
+/**
+ * XLA and gRPC log through Abseil, which ignores TensorFlow's variable. Abseil's symbols carry its release, and some
+ * builds hide them; those builds print a few more lines.
+ */
+function quietenAbseil(engine: Binder): void {
+  for (const release of ABSEIL_RELEASES) {
+    try {
+      const setLevel = engine(`_ZN4absl12lts_${release}14SetMinLogLevelENS0_18LogSeverityAtLeastE`, 'void', ['int']);
+      return void setLevel(Number(process.env.TF_CPP_MIN_LOG_LEVEL) || 0);
+    } catch {
+      // Not this release.
+    }
+  }
+}
+
 export function loadEngine(): Loaded {
   if (loaded) return loaded;
   const driver = process.env.TAPEFLOW_FFI || 'koffi';
@@ -43,6 +60,7 @@ export function loadEngine(): Loaded {
   const load = attempt(DRIVERS[driver], `The ${driver} driver did not load`, `Run: npm install ${packages}`);
   prepareEnvironment();
   const engine = attempt(() => load(path), `${path} did not load`, 'Run: npx tapeflow doctor');
+  quietenAbseil(engine);
   // Elsewhere a lookup in the engine reaches the C library that it links to.
   const libc = process.platform === 'win32' ? load('ucrtbase.dll') : engine;
   return (loaded = { path, driver, engine, libc });

@@ -1,23 +1,22 @@
 import type { Float, Index } from '../base/dtypes.js';
 import { ArgumentError, ShapeError } from '../base/errors.js';
 import { checkChoice, checkInteger, checkNumber, checkOptions, show } from '../base/options.js';
-import { checkShape, type Shape } from '../base/shapes.js';
+import { checkShape, sizeOf, type Shape } from '../base/shapes.js';
 import { apply, applyAll, valuesFrom, type Input } from '../core/apply.js';
 import { scope } from '../core/claim.js';
 import { scalarValue, vectorValue } from '../core/constants.js';
 import { Primitive } from '../core/op.js';
 import type { AnyTensor, Tensor } from '../core/tensor.js';
-import { add, mul, neg, sub } from './arithmetic.js';
+import { add, mul, neg, sqrt, sub } from './arithmetic.js';
 import { cast } from './conversion.js';
 import { shapeInput, tensor, type DTypeOption } from './creation.js';
-import { log } from './elementary.js';
+import { cos, log } from './elementary.js';
 import { stopGradient } from './identity.js';
 import { FLOAT, checkKind } from './operands.js';
-import { concat, expandDims } from './shape.js';
+import { concat, expandDims, reshape, unstack } from './shape.js';
 import { variable, type Variable } from './variable.js';
 
 const PHILOX = 1;
-const FLOATS = ['float16', 'bfloat16', 'float32', 'float64'];
 
 /** Returns a generator's state and advances it. It is one op so that vmap can tell it from a write to a variable. */
 export const NEXT_SEED = new Primitive(
@@ -33,7 +32,35 @@ export const NEXT_SEED = new Primitive(
 );
 
 /** The attrs of {@link RANDOM_DRAW}. */
-export type Draw = { kernel: string; shape: Shape; dtype: Float | Index; bounds?: readonly number[] };
+export type Draw = {
+  kind: 'normal' | 'uniform' | 'integers';
+  shape: Shape;
+  dtype: Float | Index;
+  bounds?: readonly number[];
+};
+
+const SIGNIFICANT_BITS = { float16: 11, bfloat16: 8, float32: 24, float64: 53 };
+
+/** With no bounds, every bit is random. */
+function drawIntegers(seed: Input, shape: Shape, dtype: Index, bounds: readonly number[] = []): AnyTensor {
+  const words = applyAll('SplitV', [seed, vectorValue([1, 2]), scalarValue(0, 'int32')], { num_split: 2 });
+  const [key, counter] = words.map((part) => apply('Bitcast', [part], { type: 'uint64' }));
+  const limits = bounds.map((bound) => scalarValue(bound, dtype, 'integers'));
+  const kernel = bounds.length > 0 ? 'StatelessRandomUniformIntV2' : 'StatelessRandomUniformFullIntV2';
+  return apply(kernel, [shapeInput(shape), key, counter, scalarValue(PHILOX, 'int32'), ...limits], { dtype });
+}
+
+/** Built on integers, since those are the same under every compiler, and the engine's floating-point draws are not. */
+function drawUniform(seed: Input, shape: Shape, dtype: Float): AnyTensor {
+  const levels = 2 ** SIGNIFICANT_BITS[dtype];
+  return mul(cast(drawIntegers(seed, shape, dtype === 'float64' ? 'int64' : 'int32', [0, levels]), dtype), 1 / levels);
+}
+
+/** The Box-Muller transform. */
+function drawNormal(seed: Input, shape: Shape, dtype: Float): AnyTensor {
+  const [radial, angular] = unstack(drawUniform(seed, [2, sizeOf(shape)], dtype === 'float64' ? dtype : 'float32'));
+  return reshape(cast(mul(sqrt(mul(log(sub(1, radial)), -2)), cos(mul(angular, 2 * Math.PI))), dtype), shape);
+}
 
 /** A pure function of a seed. Under vmap it draws for the whole batch at once. */
 export const RANDOM_DRAW = new Primitive(
@@ -41,11 +68,9 @@ export const RANDOM_DRAW = new Primitive(
   { inputs: [{ name: 'seed' }], outputs: [{ name: 'output' }] },
   ([seed], attrs) =>
     valuesFrom(() => {
-      const { kernel, shape, dtype, bounds = [] } = attrs as Draw;
-      const words = applyAll('SplitV', [seed, vectorValue([1, 2]), scalarValue(0, 'int32')], { num_split: 2 });
-      const [key, counter] = words.map((part) => apply('Bitcast', [part], { type: 'uint64' }));
-      const limits: Input[] = bounds.map((bound) => scalarValue(bound, dtype, 'integers'));
-      return [apply(kernel, [shapeInput(shape), key, counter, scalarValue(PHILOX, 'int32'), ...limits], { dtype })];
+      const { kind, shape, dtype, bounds } = attrs as Draw;
+      if (kind === 'integers') return [drawIntegers(seed, shape, dtype as Index, bounds)];
+      return [(kind === 'normal' ? drawNormal : drawUniform)(seed, shape, dtype as Float)];
     }),
 );
 
@@ -70,7 +95,7 @@ export class Rng {
     const { mean = 0, std = 1, dtype = 'float32' } = options;
     checkNumber('normal', 'mean', mean);
     checkNumber('normal', 'std', std, { min: 0 });
-    return this.#scaled('normal', { kernel: 'StatelessRandomNormalV2', shape, dtype }, std, mean);
+    return this.#scaled('normal', { kind: 'normal', shape, dtype }, std, mean);
   }
 
   /** Draws evenly from `min` (default 0) up to `max` (default 1). */
@@ -82,7 +107,7 @@ export class Rng {
     const { min = 0, max = 1, dtype = 'float32' } = options;
     checkNumber('uniform', 'min', min);
     checkNumber('uniform', 'max', max, { min });
-    return this.#scaled('uniform', { kernel: 'StatelessRandomUniformV2', shape, dtype }, max - min, min);
+    return this.#scaled('uniform', { kind: 'uniform', shape, dtype }, max - min, min);
   }
 
   /** Draws whole numbers from `min` (default 0) up to, but without, `max`. The default dtype is int32. */
@@ -95,7 +120,7 @@ export class Rng {
     checkChoice('integers', 'dtype', dtype, ['int32', 'int64']);
     checkInteger('integers', 'min', min, Number.MIN_SAFE_INTEGER);
     checkInteger('integers', 'max', max, min + 1);
-    return this.#draw('integers', { kernel: 'StatelessRandomUniformIntV2', shape, dtype, bounds: [min, max] });
+    return this.#draw('integers', { kind: 'integers', shape, dtype, bounds: [min, max] });
   }
 
   /** The numbers below `count` in random order. */
@@ -128,7 +153,7 @@ export class Rng {
   split(): Rng {
     const child = new Rng(0);
     scope(() => {
-      const key = this.#draw('split', { kernel: 'StatelessRandomUniformFullIntV2', shape: [1], dtype: 'int64' });
+      const key = this.#draw('split', { kind: 'integers', shape: [1], dtype: 'int64' });
       child.state.assign(concat([key, tensor([0n, 0n])]));
     });
     return child;
@@ -140,7 +165,7 @@ export class Rng {
   }
 
   #scaled(subject: string, draw: Draw, scale: number, offset: number): AnyTensor {
-    checkChoice(subject, 'dtype', draw.dtype, FLOATS);
+    checkChoice(subject, 'dtype', draw.dtype, Object.keys(SIGNIFICANT_BITS));
     return scope(() => {
       const standard = this.#draw(subject, draw);
       const scaled = scale === 1 ? standard : mul(standard, scale);

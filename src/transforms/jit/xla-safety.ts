@@ -18,10 +18,10 @@ const REARRANGING = names('Identity Reshape ExpandDims Squeeze Transpose Broadca
 const TOTAL =
   names(`Cast Bitcast AddV2 Sub Mul Neg Abs Maximum Minimum Equal NotEqual Less LessEqual Greater GreaterEqual
   SelectV2 Sum Max Min Pack ConcatV2 SplitV OneHot AssignVariableOp AssignAddVariableOp AssignSubVariableOp
-  StatelessRandomUniformV2`);
+  StatelessRandomUniformIntV2`);
 /** These throw on some floating-point data, or give other numbers under XLA. */
 const UNSAFE =
-  /Inverse|Solve|Cholesky|Svd|Eig|^Qr|^Lu|SquareRoot|Determinant|CheckNumerics|^Unique|^Where|Random(?!UniformV2)/;
+  /Inverse|Solve|Cholesky|Svd|Eig|^Qr|^Lu|SquareRoot|Determinant|CheckNumerics|^Unique|^Where|Random(?!UniformIntV2)/;
 const VARIABLE_OP = /Variable|^Resource|^DisableCopyOnRead/;
 
 /** For ops whose indices must be below a bound: the input with the indices, and that bound. */
