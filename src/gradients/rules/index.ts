@@ -2,15 +2,21 @@ import type { AnyRule } from '../rule.js';
 import { arithmeticRules } from './arithmetic.js';
 import { biasRules } from './bias.js';
 import { convolutionRules } from './convolution.js';
+import { diagonalRules } from './diagonals.js';
 import { elementaryRules } from './elementary.js';
+import { factorisationRules } from './factorisations.js';
+import { fftRules } from './fft.js';
 import { gatherRules } from './gather.js';
 import { identityRules } from './identity.js';
 import { lossRules } from './losses.js';
 import { matmulRules } from './matmul.js';
+import { matrixFunctionRules } from './matrix-functions.js';
 import { poolingRules } from './pooling.js';
 import { reduceRules } from './reduce.js';
 import { shapeRules } from './shape.js';
 import { softmaxRules } from './softmax.js';
+import { solverRules } from './solvers.js';
+import { spectrumRules } from './spectra.js';
 
 export const BUILT_IN_RULES: readonly AnyRule[] = [
   ...arithmeticRules,
@@ -21,6 +27,12 @@ export const BUILT_IN_RULES: readonly AnyRule[] = [
   ...identityRules,
   ...lossRules,
   ...matmulRules,
+  ...diagonalRules,
+  ...factorisationRules,
+  ...fftRules,
+  ...matrixFunctionRules,
+  ...solverRules,
+  ...spectrumRules,
   ...poolingRules,
   ...reduceRules,
   ...shapeRules,

@@ -4,15 +4,23 @@ import type { AnyTensor } from '../../core/tensor.js';
 import { mul } from '../../ops/arithmetic.js';
 import { conj } from '../../ops/conversion.js';
 import { product, transposed } from '../../ops/matmul.js';
+import { asDType } from '../../ops/matrices.js';
 import { aligned } from './elementwise.js';
 import { batchingAll, type BatchCall, type BatchRule, type Mapped } from './rule.js';
+
+/** Mul broadcasts along shorter rows one element at a time, and is then slower than a matrix product. */
+const SHORTEST_FAST_ROW = 16;
 
 function batchProduct(left: Mapped, right: Mapped, transposeA: boolean, transposeB: boolean): AnyTensor {
   const rank = Math.max(left.shape.length, right.shape.length);
   const [a, b] = [aligned(left, rank), aligned(right, rank)];
   const isOuter = a.shape.at(transposeA ? -2 : -1) === 1 && b.shape.at(transposeB ? -1 : -2) === 1;
   // One example's gradient of a weight matrix is such a product.
-  if (isOuter && sameShape(a.shape.slice(0, -2), b.shape.slice(0, -2))) {
+  if (
+    isOuter &&
+    Math.max(...b.shape.slice(-2)) >= SHORTEST_FAST_ROW &&
+    sameShape(a.shape.slice(0, -2), b.shape.slice(0, -2))
+  ) {
     return mul(transposeA ? transposed(a) : a, transposeB ? transposed(b) : b);
   }
   return product(a, b, transposeA, transposeB);
@@ -34,7 +42,12 @@ function batchStackedMatMul({ flat: [x, y], attrs, again }: BatchCall): AnyTenso
   return batchProduct(adjointX ? conjugated(x) : x, adjointY ? conjugated(y) : y, adjointX, adjointY);
 }
 
+function batchSparseMatMul(call: BatchCall): AnyTensor | undefined {
+  return batchMatMul({ ...call, flat: call.flat.map((input) => ({ ...input, x: asDType(input.x, 'float32') })) });
+}
+
 export const matmulBatching: BatchRule[] = [
   ...batchingAll('MatMul', batchMatMul),
+  ...batchingAll('SparseMatMul', batchSparseMatMul),
   ...batchingAll('BatchMatMul BatchMatMulV2 BatchMatMulV3', batchStackedMatMul),
 ];

@@ -1,0 +1,56 @@
+/** The inverse, determinant and square root of a matrix. */
+import { isComplex } from '../../base/dtypes.js';
+import type { AnyTensor } from '../../core/tensor.js';
+import { adjugate } from '../../ops/adjugate.js';
+import { addN, mul, neg, sub } from '../../ops/arithmetic.js';
+import { conj } from '../../ops/conversion.js';
+import { zerosOf } from '../../ops/creation.js';
+import { product } from '../../ops/matmul.js';
+import { adjoint, adjointTimes, asDType, asFactor, columnsOf, realPart } from '../../ops/matrices.js';
+import { timesAdjoint, windowOf } from '../../ops/matrices.js';
+import { raw } from '../../ops/raw.js';
+import { concat } from '../../ops/shape.js';
+import { rule, type AnyRule } from '../rule.js';
+
+/** The cotangent of a complex determinant's angle, times i: as it acts on the determinant's logarithm. */
+function angleCotangent(g: AnyTensor, input: AnyTensor): AnyTensor {
+  const turned = mul(g, conj(raw.LogMatrixDeterminant({ input })[0]));
+  return mul(sub(turned, conj(turned)), 0.5);
+}
+
+/** The root of [[A, E], [0, A]] has the root's derivative at A along E in its upper right block. */
+function squareRootDerivative(a: AnyTensor, direction: AnyTensor): AnyTensor {
+  const size = columnsOf(a);
+  const rows = [concat([a, direction], { axis: -1 }), concat([zerosOf(a), a], { axis: -1 })];
+  const root = raw.MatrixSquareRoot({ input: concat(rows, { axis: -2 }) });
+  return windowOf(windowOf(root, -2, 0, size), -1, size, 2 * size);
+}
+
+export const matrixFunctionRules: AnyRule[] = [
+  rule(raw.MatrixInverse).wrt('input', ['output'], (g, { output }, attrs) =>
+    neg(attrs.adjoint ? product(timesAdjoint(output, g), output) : timesAdjoint(adjointTimes(output, g), output)),
+  ),
+  rule(raw.MatrixDeterminant).wrt('input', ['input'], (g, { input }) =>
+    mul(asFactor(g), adjoint(adjugate({ matrix: input, directions: [] }))),
+  ),
+  // The determinant's derivatives are symmetric in their directions, of which the cotangent is one more.
+  rule(adjugate)
+    .wrt('matrix', ['matrix', 'directions'], (g, { matrix, directions }) =>
+      adjoint(adjugate({ matrix, directions: [...directions, adjoint(g)] })),
+    )
+    .wrt('directions', ['matrix', 'directions'], (g, { matrix, directions }, _, needed) =>
+      needed.map((isNeeded, index) =>
+        isNeeded ? adjoint(adjugate({ matrix, directions: directions.with(index, adjoint(g)) })) : null,
+      ),
+    ),
+  rule(raw.LogMatrixDeterminant).wrt('input', ['input'], ({ sign, log_abs_determinant: log }, { input }) => {
+    const parts = [
+      ...(log ? [asDType(realPart(log), input.dtype)] : []),
+      ...(sign && isComplex(input.dtype) ? [angleCotangent(sign, input)] : []),
+    ];
+    return parts.length > 0 ? mul(asFactor(addN(parts)), raw.MatrixInverse({ input, adjoint: true })) : null;
+  }),
+  rule(raw.MatrixSquareRoot).wrt('input', ['input'], (g, { input }) =>
+    adjoint(squareRootDerivative(input, adjoint(g))),
+  ),
+];

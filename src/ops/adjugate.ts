@@ -1,0 +1,75 @@
+/**
+ * The adjugate and its derivatives, which are those of the determinant. They are polynomials, and so exist at singular
+ * matrices too, where det(A) A⁻¹ and its derivatives fail.
+ */
+import { range } from '../base/shapes.js';
+import { valuesFrom } from '../core/apply.js';
+import { Primitive } from '../core/op.js';
+import { wrap, type AnyTensor } from '../core/tensor.js';
+import { add, addN, div, mul, sub } from './arithmetic.js';
+import { conj } from './conversion.js';
+import { zerosOf } from './creation.js';
+import { product, transposed } from './matmul.js';
+import { adjointTimes, asColumn, asDType, asFactor, columnsOf } from './matrices.js';
+import { diagonalMatrix, identityMatrix, realPart, timesAdjoint, windowOf } from './matrices.js';
+import type { RawOp } from './raw-types.js';
+import { raw, rawWrapper } from './raw.js';
+import { prod, sum } from './reduce.js';
+import { concat } from './shape.js';
+
+/** At a diagonal matrix with this inverse and determinant. It differentiates A adj(A) = det(A) I once a direction. */
+function atInvertibleDiagonal(inverse: AnyTensor, determinant: AnyTensor, directions: readonly AnyTensor[]): AnyTensor {
+  const identity = identityMatrix(columnsOf(inverse), inverse.dtype);
+  // The derivative along each subset of the directions, whose members are the bits of the index.
+  const along = [diagonalMatrix(mul(inverse, asColumn(determinant)))];
+  for (let subset = 1; subset < 2 ** directions.length; subset++) {
+    const members = range(0, directions.length).filter((index) => subset & (1 << index));
+    const without = (index: number): AnyTensor => along[subset ^ (1 << index)];
+    const trace = sum(mul(directions[members[0]], transposed(without(members[0]))), { axis: [-2, -1], keepDims: true });
+    const others = addN(members.map((index) => product(directions[index], without(index))));
+    along.push(mul(asColumn(inverse), sub(mul(trace, identity), others)));
+  }
+  return along[along.length - 1];
+}
+
+/**
+ * At the diagonal matrix of these descending values. Each term of the determinant's k-th derivative leaves out k of
+ * them, so only the k smallest can do harm as divisors. Raising those by t gives a polynomial of degree k in t, whose
+ * value at 0 follows exactly from those at 1 to k + 1, in units of the largest of the k.
+ */
+function atDiagonal(values: AnyTensor, order: number, directions: readonly AnyTensor[], like: AnyTensor): AnyTensor {
+  const size = columnsOf(values);
+  const [large, small] = [windowOf(values, -1, 0, size - order), windowOf(values, -1, size - order, size)];
+  const unit = windowOf(small, -1, 0, 1);
+  const [inverseOfLarge, smallInUnits] = [raw.DivNoNan({ x: unit, y: large }), raw.DivNoNan({ x: small, y: unit })];
+  let weight = -1;
+  const terms = range(1, order + 2).map((shift) => {
+    weight *= (shift - order - 2) / shift;
+    const raised = add(smallInUnits, shift);
+    const inverse = concat([inverseOfLarge, div(1, raised)], { axis: -1 });
+    const weighted = mul(prod(raised, { axis: -1 }), weight);
+    return atInvertibleDiagonal(asDType(inverse, like.dtype), asDType(weighted, like.dtype), directions);
+  });
+  return mul(addN(terms), asFactor(asDType(prod(large, { axis: -1 }), like.dtype)));
+}
+
+function lower([matrix, ...directions]: readonly AnyTensor[]): AnyTensor {
+  const order = directions.length + 1;
+  if (order > columnsOf(matrix) || matrix.shape.includes(0)) return zerosOf(matrix);
+  const [s, u, v] = raw.Svd({ input: matrix });
+  const turned = directions.map((direction) => adjointTimes(u, product(direction, v)));
+  const sign = mul(raw.MatrixDeterminant({ input: u }), conj(raw.MatrixDeterminant({ input: v })));
+  return mul(asFactor(sign), timesAdjoint(product(v, atDiagonal(realPart(s), order, turned, matrix)), u));
+}
+
+const ADJUGATE = new Primitive(
+  'Adjugate',
+  { inputs: [{ name: 'matrix' }, { name: 'directions', numberAttr: 'N' }], outputs: [{ name: 'output' }] },
+  (inputs) => valuesFrom(() => [lower(inputs.map(wrap))]),
+);
+
+type AdjugateInputs = { matrix: AnyTensor; directions: AnyTensor[] };
+
+/** The adjugate of `matrix`, differentiated once along each of the `directions`, which have its shape. */
+export const adjugate = rawWrapper(ADJUGATE) as RawOp<AdjugateInputs, { output: AnyTensor }, object> &
+  ((inputs: AdjugateInputs) => AnyTensor);
