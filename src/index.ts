@@ -64,8 +64,28 @@ export { stopGradient } from './ops/identity.js';
 export { max, mean, min, prod, sum, type ReduceOptions } from './ops/reduce.js';
 
 // Shapes and indexing
-export { gather, type Indices } from './ops/gather.js';
-export { broadcastTo, concat, expandDims, moveAxis, reshape, squeeze, stack, transpose, unstack } from './ops/shape.js';
+export { einsum } from './ops/einsum.js';
+export { booleanMask, gather, gatherNd, takeAlongAxis, type GatherOptions, type Indices } from './ops/gather.js';
+export { oneHot, type OneHotOptions } from './ops/one-hot.js';
+export { pad, type PadOptions } from './ops/pad.js';
+export { flip, repeat, roll, tile } from './ops/rearrange.js';
+export { putAlongAxis, scatter, scatterNd, type ScatterOptions } from './ops/scatter.js';
+export {
+  broadcastTo,
+  concat,
+  expandDims,
+  flatten,
+  moveAxis,
+  reshape,
+  split,
+  squeeze,
+  stack,
+  swapAxes,
+  transpose,
+  unstack,
+} from './ops/shape.js';
+export { slice, updateSlice, type Selector } from './ops/slice.js';
+export { sparseMatmul, sparseToDense, type SparseTensor } from './ops/sparse.js';
 
 // Linear algebra, signals and images
 export { dot, matmul, outer, type MatmulOptions } from './ops/matmul.js';

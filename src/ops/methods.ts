@@ -6,12 +6,24 @@ import { add, div, maximum, minimum, mul, neg, pow, sqrt, square, sub } from './
 import { equal, greater, greaterEqual, less, lessEqual, notEqual } from './comparison.js';
 import { cast } from './conversion.js';
 import { cos, exp, log, relu, sigmoid, sin, tanh } from './elementary.js';
-import { gather, type Indices } from './gather.js';
+import { gather, type GatherOptions, type Indices } from './gather.js';
 import { stopGradient } from './identity.js';
 import { matmul, type MatmulOptions } from './matmul.js';
 import type { Operand } from './operands.js';
+import { flip, repeat, tile } from './rearrange.js';
 import { max, mean, min, prod, sum, type ReduceOptions } from './reduce.js';
-import { broadcastTo, expandDims, reshape, squeeze, transpose, type AxisOption } from './shape.js';
+import {
+  broadcastTo,
+  expandDims,
+  flatten,
+  reshape,
+  split,
+  squeeze,
+  swapAxes,
+  transpose,
+  type AxisOption,
+} from './shape.js';
+import { slice, type Selector } from './slice.js';
 
 declare module '../core/tensor.js' {
   interface Tensor<D extends DType> {
@@ -84,7 +96,21 @@ declare module '../core/tensor.js' {
     /** See {@link squeeze}. */
     squeeze(options?: { axis?: Axes }): Tensor<D>;
     /** See {@link gather}. */
-    gather(indices: Indices, options?: AxisOption): Tensor<D>;
+    gather(indices: Indices, options?: GatherOptions): Tensor<D>;
+    /** See {@link slice}. */
+    slice(...selectors: Selector[]): Tensor<D>;
+    /** See {@link flatten}. */
+    flatten(): Tensor<D>;
+    /** See {@link swapAxes}. */
+    swapAxes(first: number, second: number): Tensor<D>;
+    /** See {@link split}. */
+    split(pieces: number | readonly number[], options?: AxisOption): Tensor<D>[];
+    /** See {@link tile}. */
+    tile(counts: number | readonly number[]): Tensor<D>;
+    /** See {@link repeat}. */
+    repeat(counts: number | readonly number[], options?: AxisOption): Tensor<D>;
+    /** See {@link flip}. */
+    flip(options?: { axis?: Axes }): Tensor<D>;
     /** See {@link stopGradient}. */
     stopGradient(): Tensor<D>;
     /** See {@link cast}. */
@@ -128,6 +154,12 @@ const METHODS: Record<string, (...args: never[]) => unknown> = {
   expandDims,
   squeeze,
   gather,
+  flatten,
+  swapAxes,
+  split,
+  tile,
+  repeat,
+  flip,
   stopGradient,
   cast,
 };
@@ -142,3 +174,12 @@ for (const [name, op] of Object.entries(METHODS)) {
     configurable: true,
   });
 }
+
+// It takes any number of arguments, which the methods above are spared the cost of.
+Object.defineProperty(Tensor.prototype, 'slice', {
+  value(this: Tensor, ...selectors: Selector[]): Tensor {
+    return slice(this, ...selectors);
+  },
+  writable: true,
+  configurable: true,
+});

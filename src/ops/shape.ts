@@ -1,15 +1,17 @@
 /** Ops that rearrange elements. */
 import type { DType } from '../base/dtypes.js';
-import { ShapeError } from '../base/errors.js';
-import { checkOptions } from '../base/options.js';
+import { ArgumentError, ShapeError, TraceError, type Described } from '../base/errors.js';
+import { checkInteger, checkOptions, show } from '../base/options.js';
 import { MAX_RANK, axesOf, axisOf, broadcastShapes, checkShape, formatShape } from '../base/shapes.js';
 import { isKnown, range, sameShape, sizeOf, type Axes, type Shape } from '../base/shapes.js';
 import { apply, applyAll } from '../core/apply.js';
+import { scope } from '../core/claim.js';
 import { scalarValue, vectorValue } from '../core/constants.js';
 import { checkTensor, type AnyTensor, type Tensor } from '../core/tensor.js';
 import { shapeInput } from './creation.js';
 import { identity } from './identity.js';
 import { checkList } from './operands.js';
+import { RANK_LIMITS } from './rank-limits.js';
 
 /** The option of ops that work along one axis. */
 export interface AxisOption {
@@ -31,6 +33,12 @@ export function reshape<D extends DType>(x: Tensor<D>, shape: Shape): Tensor<D> 
   return sameShape(full, x.shape) ? identity(x) : apply('Reshape', [x, shapeInput(full)]);
 }
 
+/** The elements as a vector, in row-major order. */
+export function flatten<D extends DType>(x: Tensor<D>): Tensor<D> {
+  checkTensor('flatten', x);
+  return reshape(x, [-1]);
+}
+
 /** Puts the axes in the given order; by default, reverses them. */
 export function transpose<D extends DType>(x: Tensor<D>, axes?: readonly number[]): Tensor<D> {
   checkTensor('transpose', x);
@@ -47,7 +55,14 @@ export function moveAxis<D extends DType>(x: Tensor<D>, from: number, to: number
   return transpose(x, others.toSpliced(axisOf('moveAxis', to, x), 0, moved));
 }
 
-function checkRoomForAxis(subject: string, x: AnyTensor): void {
+/** Exchanges two axes. */
+export function swapAxes<D extends DType>(x: Tensor<D>, first: number, second: number): Tensor<D> {
+  checkTensor('swapAxes', x);
+  const [a, b] = [axisOf('swapAxes', first, x), axisOf('swapAxes', second, x)];
+  return transpose(x, range(0, x.rank).with(a, b).with(b, a));
+}
+
+export function checkRoomForAxis(subject: string, x: AnyTensor): void {
   if (x.rank >= MAX_RANK) throw new ShapeError(subject, `the result would be past the limit of rank ${MAX_RANK}`);
 }
 
@@ -77,7 +92,20 @@ export function broadcastTo<D extends DType>(x: Tensor<D>, shape: Shape): Tensor
   if (!sameShape(broadcastShapes(x.shape, shape) ?? [-1], shape)) {
     throw new ShapeError('broadcastTo', `it does not broadcast to ${formatShape(shape)}`, [x]);
   }
-  return apply('BroadcastTo', [x, shapeInput(shape)]);
+  if (shape.length <= RANK_LIMITS.broadcast) return apply('BroadcastTo', [x, shapeInput(shape)]);
+  return scope(() => broadcastInSteps(x, shape));
+}
+
+/** The engine merges neighbouring axes that it treats alike, so widening one run of axes at a time suits any rank. */
+function broadcastInSteps(x: AnyTensor, shape: Shape): AnyTensor {
+  let result = reshape(x, [...new Array<number>(shape.length - x.rank).fill(1), ...x.shape]);
+  const sizes = [...result.shape];
+  for (let axis = 0; axis < shape.length; axis++) {
+    if (sizes[axis] === shape[axis]) continue;
+    for (; sizes[axis] === 1; axis++) sizes[axis] = shape[axis];
+    result = apply('BroadcastTo', [result, shapeInput(sizes)]);
+  }
+  return result;
 }
 
 /** Joins tensors along an axis that they have (default 0). */
@@ -107,5 +135,60 @@ export function unstack<D extends DType>(x: Tensor<D>, options: AxisOption = {})
   checkTensor('unstack', x);
   checkOptions('unstack', options, ['axis']);
   const axis = axisOf('unstack', options.axis ?? 0, x);
+  checkKnown('unstack', x, axis);
   return x.shape[axis] === 0 ? [] : applyAll('Unpack', [x], { num: x.shape[axis], axis });
+}
+
+/** For library code: pieces of the given sizes, which add up to that of the axis. */
+export function splitBySizes(x: AnyTensor, sizes: readonly number[], axis: number): AnyTensor[] {
+  if (sizes.length === 1) return [identity(x)];
+  return applyAll('SplitV', [x, vectorValue(sizes, 'int64'), scalarValue(axis, 'int32')], { num_split: sizes.length });
+}
+
+/**
+ * Cuts a tensor along an axis (default 0): into a number of equal pieces, or at the given positions.
+ * As in NumPy, `split(x, [2, 5])` gives the three pieces `:2`, `2:5` and `5:`.
+ */
+export function split<D extends DType>(
+  x: Tensor<D>,
+  pieces: number | readonly number[],
+  options: AxisOption = {},
+): Tensor<D>[] {
+  checkTensor('split', x);
+  checkOptions('split', options, ['axis']);
+  const axis = axisOf('split', options.axis ?? 0, x);
+  const length = x.shape[axis];
+  if (typeof pieces === 'number') {
+    checkInteger('split', 'the number of pieces', pieces, 1);
+    if (length > 0 && length % pieces !== 0) {
+      throw new ShapeError('split', `axis ${axis} has size ${length}, which makes no ${pieces} equal pieces`, [x]);
+    }
+    return applyAll('Split', [scalarValue(axis, 'int32'), x], { num_split: pieces });
+  }
+  if (!Array.isArray(pieces) || !pieces.every(Number.isInteger)) {
+    throw new ArgumentError('split', `it takes a number of pieces or an array of positions, not ${show(pieces)}`);
+  }
+  checkKnown('split', x, axis);
+  const cuts = [0, ...pieces.map((cut: number) => (cut < 0 ? cut + length : cut)), length];
+  const sizes = cuts.slice(1).map((cut, index) => cut - cuts[index]);
+  if (sizes.some((size) => size < 0)) {
+    const problem = `${formatShape(pieces)} are positions to cut at, not sizes, and must rise from 0 to ${length}`;
+    throw new ShapeError('split', problem, [x]);
+  }
+  return splitBySizes(x, sizes, axis);
+}
+
+/** Refuses a tensor whose sizes, or whose size on one axis, jit cannot tell. */
+export function checkKnown(subject: string, x: Described, axis?: number): void {
+  if (axis === undefined ? isKnown(x.shape) : x.shape[axis] >= 0) return;
+  throw new TraceError(subject, 'under jit it needs sizes that do not depend on the data', [x]);
+}
+
+/**
+ * For library code: runs `fn` on a view of shape [before, axis, after], and restores the other axes.
+ * This takes an op past the engine's rank limits. Call it in a scope.
+ */
+export function alongAxis(x: AnyTensor, axis: number, fn: (view: AnyTensor) => AnyTensor): AnyTensor {
+  const result = fn(reshape(x, [sizeOf(x.shape.slice(0, axis)), x.shape[axis], sizeOf(x.shape.slice(axis + 1))]));
+  return reshape(result, x.shape.with(axis, result.shape[1]));
 }

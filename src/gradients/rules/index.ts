@@ -2,7 +2,9 @@ import type { AnyRule } from '../rule.js';
 import { arithmeticRules } from './arithmetic.js';
 import { biasRules } from './bias.js';
 import { convolutionRules } from './convolution.js';
+import { creationRules } from './creation.js';
 import { diagonalRules } from './diagonals.js';
+import { einsumRules } from './einsum.js';
 import { elementaryRules } from './elementary.js';
 import { factorisationRules } from './factorisations.js';
 import { fftRules } from './fft.js';
@@ -13,9 +15,12 @@ import { matmulRules } from './matmul.js';
 import { matrixFunctionRules } from './matrix-functions.js';
 import { poolingRules } from './pooling.js';
 import { reduceRules } from './reduce.js';
+import { scatterRules } from './scatter.js';
 import { shapeRules } from './shape.js';
+import { slicingRules } from './slicing.js';
 import { softmaxRules } from './softmax.js';
 import { solverRules } from './solvers.js';
+import { sparseRules } from './sparse.js';
 import { spectrumRules } from './spectra.js';
 
 export const BUILT_IN_RULES: readonly AnyRule[] = [
@@ -24,6 +29,11 @@ export const BUILT_IN_RULES: readonly AnyRule[] = [
   ...convolutionRules,
   ...elementaryRules,
   ...gatherRules,
+  ...scatterRules,
+  ...slicingRules,
+  ...creationRules,
+  ...einsumRules,
+  ...sparseRules,
   ...identityRules,
   ...lossRules,
   ...matmulRules,

@@ -1,10 +1,24 @@
 import { ruleFor } from '../../gradients/registry.js';
+import { einsumBatching } from './einsum.js';
 import { batchSameShape, elementwiseBatching } from './elementwise.js';
+import { indexingBatching } from './indexing.js';
 import { matmulBatching } from './matmul.js';
 import { matrixBatching } from './matrices.js';
 import type { BatchFunction } from './rule.js';
+import { shapeBatching } from './shape.js';
+import { slicingBatching } from './slicing.js';
+import { sparseBatching } from './sparse.js';
 
-const BATCH_RULES = new Map([...elementwiseBatching, ...matmulBatching, ...matrixBatching]);
+const BATCH_RULES = new Map([
+  ...elementwiseBatching,
+  ...shapeBatching,
+  ...slicingBatching,
+  ...indexingBatching,
+  ...einsumBatching,
+  ...sparseBatching,
+  ...matmulBatching,
+  ...matrixBatching,
+]);
 
 export function batchRuleFor(opName: string): BatchFunction | undefined {
   return BATCH_RULES.get(opName) ?? (ruleFor(opName)?.kind === 'elementwise' ? batchSameShape : undefined);

@@ -1,0 +1,43 @@
+/** Rules for ops that build a tensor from scalars. */
+import type { AnyTensor } from '../../core/tensor.js';
+import { mul } from '../../ops/arithmetic.js';
+import { cast } from '../../ops/conversion.js';
+import { scalar } from '../../ops/creation.js';
+import { raw } from '../../ops/raw.js';
+import { sum } from '../../ops/reduce.js';
+import { reshape } from '../../ops/shape.js';
+import { sumWhere } from '../routing.js';
+import { linear, rule, type AnyRule } from '../rule.js';
+
+/** The sum of `g` weighted by a ramp. */
+function alongRamp(g: AnyTensor, start: number, stop: number): AnyTensor {
+  return sum(mul(g, raw.LinSpace({ start: scalar(start, g.dtype), stop, num: g.size })));
+}
+
+/** The sum of `g` where a one-hot tensor is on, or where it is off. */
+function sumWhereHot(g: AnyTensor, indices: AnyTensor, axis: number, hot: boolean): AnyTensor {
+  const depth = g.shape.at(axis) as number;
+  return sumWhere(raw.OneHot({ indices, depth, on_value: hot, off_value: !hot, axis, T: 'bool' }), g);
+}
+
+export const creationRules: AnyRule[] = [
+  linear(raw.Fill).wrt('value', [], (g, { value }) => reshape(sum(g), value.shape)),
+  linear(raw.OneHot)
+    .wrt('on_value', ['indices'], (g, { indices }, { axis }) => sumWhereHot(g, indices, axis, true))
+    .wrt('off_value', ['indices'], (g, { indices }, { axis }) => sumWhereHot(g, indices, axis, false)),
+  linear(raw.LinSpace)
+    .wrt('start', [], (g) => alongRamp(g, 1, 0))
+    .wrt('stop', [], (g) => alongRamp(g, 0, 1)),
+  rule(raw.Range)
+    .wrt('start', [], (g, { start }) => reshape(sum(g), start.shape))
+    .wrt('delta', [], (g, { delta }) => {
+      const steps = raw.Range({
+        start: 0,
+        limit: g.size < 0 ? raw.Size({ input: g }) : g.size,
+        delta: 1,
+        Tidx: 'int32',
+      });
+      return reshape(sum(mul(g, cast(steps, g.dtype))), delta.shape);
+    })
+    .zero('limit'),
+];

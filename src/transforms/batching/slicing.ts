@@ -1,0 +1,101 @@
+/** Batching of slicing and padding: the batch axis is taken whole. */
+import { range } from '../../base/shapes.js';
+import { integersOf, type AnyTensor } from '../../core/tensor.js';
+import { add } from '../../ops/arithmetic.js';
+import { where } from '../../ops/comparison.js';
+import { full } from '../../ops/creation.js';
+import { pad } from '../../ops/pad.js';
+import { positions } from '../../ops/positions.js';
+import { RANK_LIMITS } from '../../ops/rank-limits.js';
+import { raw } from '../../ops/raw.js';
+import { flatten, reshape } from '../../ops/shape.js';
+import { slice } from '../../ops/slice.js';
+import { aligned } from './elementwise.js';
+import { batchGather } from './indexing.js';
+import { batching, batchingAll, withBatch, type BatchCall, type BatchRule, type Mapped } from './rule.js';
+
+/** A shared vector with one more number in front. It is done by an op, since jit may not know the numbers. */
+const after = (first: number, { x }: Mapped): AnyTensor => pad(x, [1, 0], { value: first });
+
+/** The changes that make an op of the StridedSlice family take all of a new first axis, if the engine's limits allow. */
+function wholeBatch({ inputs, attrs }: BatchCall, rank: number): Record<string, unknown> | undefined {
+  const { begin, end, strides } = inputs as Record<string, Mapped>;
+  if (begin.batched || end.batched || strides.batched || rank >= RANK_LIMITS.slice) return undefined;
+  const moved = (name: string): number => (attrs[name] as number) << 1;
+  return {
+    begin: after(0, begin),
+    end: after(0, end),
+    strides: after(1, strides),
+    begin_mask: moved('begin_mask') | 1,
+    end_mask: moved('end_mask') | 1,
+    ellipsis_mask: moved('ellipsis_mask'),
+    new_axis_mask: moved('new_axis_mask'),
+    shrink_axis_mask: moved('shrink_axis_mask'),
+  };
+}
+
+/** Windows of one size that begin at another place for each example: a gather on each axis. */
+function windows(input: Mapped, begin: Mapped, sizes: readonly number[], size: number): AnyTensor {
+  const whole = range(0, sizes.length).reduce((source, axis) => {
+    const picks = add(slice(begin.x, ':', axis, null), positions([sizes[axis]], begin.x.dtype));
+    const x = batchGather(source, { x: picks, batched: true, shape: [sizes[axis]] }, axis, 0, size);
+    return { x, batched: true, shape: x.shape.slice(1) };
+  }, input);
+  return withBatch(whole, size);
+}
+
+const withBatchMargins = ({ x }: Mapped): AnyTensor =>
+  pad(x, [
+    [1, 0],
+    [0, 0],
+  ]);
+
+export const slicingBatching: BatchRule[] = [
+  batching(raw.Slice, ({ inputs: { input, begin, size: sizes }, size, again }) => {
+    if (sizes.batched || begin.shape[0] !== input.shape.length) return undefined;
+    if (!begin.batched) {
+      return input.shape.length < RANK_LIMITS.slice
+        ? again({ begin: after(0, begin), size: after(size, sizes) })
+        : undefined;
+    }
+    const lengths = integersOf(sizes.x, 'vmap');
+    return lengths.length === begin.shape[0] && !lengths.includes(-1)
+      ? windows(input, begin, lengths, size)
+      : undefined;
+  }),
+  ...batchingAll('StridedSlice', (call) => {
+    const changes = wholeBatch(call, call.flat[0].shape.length);
+    return changes && call.again(changes);
+  }),
+  ...batchingAll('StridedSliceGrad', (call) => {
+    const [shape] = call.flat;
+    const changes = shape.batched ? undefined : wholeBatch(call, shape.shape[0]);
+    return changes && call.again({ ...changes, shape: after(call.size, shape) });
+  }),
+  ...batchingAll('TensorStridedSliceUpdate', (call) => {
+    const { input, value } = call.inputs as Record<string, Mapped>;
+    const changes = wholeBatch(call, input.shape.length);
+    if (!changes) return undefined;
+    const whole = withBatch(input, call.size);
+    if (!value.batched) return call.again({ ...changes, input: whole });
+    const rank = (raw.StridedSlice({ ...changes, input: whole } as never) as AnyTensor).rank - 1;
+    return value.shape.length > rank
+      ? undefined
+      : call.again({ ...changes, input: whole, value: aligned(value, rank) });
+  }),
+
+  ...batchingAll('Pad MirrorPad MirrorPadGrad', ({ op, flat, size, again }) => {
+    const [input, paddings] = flat;
+    const limit = op.name === 'Pad' ? RANK_LIMITS.pad : RANK_LIMITS.mirrorPad;
+    if (paddings.batched || input.shape.length >= limit || (size === 0 && op.name !== 'Pad')) return undefined;
+    return again({ paddings: withBatchMargins(paddings) });
+  }),
+  batching(raw.PadV2, ({ inputs: { input, paddings, constant_values }, size, again }) => {
+    if (paddings.batched || input.shape.length >= RANK_LIMITS.pad) return undefined;
+    if (!constant_values.batched) return again({ paddings: withBatchMargins(paddings) });
+    const inside = raw.Pad({ input: full(input.shape, true), paddings: paddings.x });
+    const padded = raw.Pad({ input: withBatch(input, size), paddings: withBatchMargins(paddings) });
+    const rows = where(flatten(inside), reshape(padded, [size, inside.size]), aligned(constant_values, 1));
+    return reshape(rows, padded.shape);
+  }),
+];
