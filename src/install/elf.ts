@@ -11,7 +11,9 @@ export interface LibraryName {
 }
 
 const MAGIC = Buffer.from('\x7fELF\x02\x01', 'latin1');
-const SIZE = { header: 64, segment: 56, dynamic: 16, versionNeed: 16 };
+const SIZE = { header: 64, segment: 56, dynamic: 16, versionNeed: 16, section: 64, symbol: 24 };
+const DYNAMIC_SYMBOLS = 11;
+const BINDING = { weak: 2, unique: 10 };
 const SEGMENT = { load: 1, dynamic: 2 };
 const TAG = { end: 0, needed: 1, strings: 5, stringsSize: 10, soname: 14, needs: 0x6ffffffe, needCount: 0x6fffffff };
 const MAX_ENTRIES = 4096;
@@ -29,6 +31,7 @@ const word = (bytes: Buffer, at: number): number => Number(bytes.readBigUInt64LE
 class ElfFile {
   private readonly size: number;
   private readonly segments: Segment[];
+  private readonly sections: { offset: number; count: number };
 
   constructor(
     private readonly path: string,
@@ -45,6 +48,7 @@ class ElfFile {
       size: word(entry, 32),
     }));
     const sectionsEnd = word(header, 40) + header.readUInt16LE(58) * header.readUInt16LE(60);
+    this.sections = { offset: word(header, 40), count: header.readUInt16LE(60) };
     const ends = [sectionsEnd, ...this.segments.map(({ offset, size }) => offset + size)];
     if (ends.some((end) => end > this.size)) this.fail('it is cut short');
   }
@@ -67,6 +71,13 @@ class ElfFile {
       ...tagged(TAG.needed).map((index) => nameAt('needed', index)),
       ...this.versionedFiles(values.get(TAG.needs), values.get(TAG.needCount)).map((at) => nameAt('versioned', at)),
     ];
+  }
+
+  /** The table of dynamic symbols, and where it starts. */
+  symbols(): { offset: number; bytes: Buffer } | undefined {
+    const sections = this.table(this.sections.offset, this.sections.count, SIZE.section);
+    const section = sections.find((entry) => entry.readUInt32LE(4) === DYNAMIC_SYMBOLS);
+    return section && { offset: word(section, 24), bytes: this.read(word(section, 24), word(section, 32)) };
   }
 
   private dynamicEntries(): [tag: number, value: number][] {
@@ -141,5 +152,21 @@ export function renameLibraries(path: string, renamed: ReadonlySet<string>): voi
     for (const { name, offset } of new ElfFile(path, descriptor).names()) {
       if (renamed.has(name)) writeSync(descriptor, privateName(name), offset, 'latin1');
     }
+  });
+}
+
+/**
+ * Makes a library's GNU-unique symbols weak. The loader keeps one copy of a unique symbol for the whole process, so a
+ * private libstdc++ would share its locale's facet numbers with Node's, and crash on printing a number.
+ */
+export function unshareSymbols(path: string): void {
+  withFile(path, 'r+', (descriptor) => {
+    const table = new ElfFile(path, descriptor).symbols();
+    if (!table) return;
+    const { offset, bytes } = table;
+    for (let info = 4; info < bytes.length; info += SIZE.symbol) {
+      if (bytes[info] >> 4 === BINDING.unique) bytes[info] = (BINDING.weak << 4) | (bytes[info] & 15);
+    }
+    writeSync(descriptor, bytes, 0, bytes.length, offset);
   });
 }

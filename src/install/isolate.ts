@@ -3,7 +3,7 @@
 import { constants, existsSync } from 'node:fs';
 import { chmod, copyFile, realpath, rename } from 'node:fs/promises';
 import { basename, join } from 'node:path';
-import { privateName, readLibraryNames, renameLibraries } from './elf.js';
+import { privateName, readLibraryNames, renameLibraries, unshareSymbols } from './elf.js';
 
 /** Plugins link to these by name. */
 const ENGINE_LIBRARY = /^libtensorflow/;
@@ -33,6 +33,7 @@ export async function isolateLibraries(folder: string, root: string): Promise<vo
     await copyFile(path, copy, constants.COPYFILE_FICLONE);
     await chmod(copy, 0o755);
     renameLibraries(copy, renamed);
+    unshareSymbols(copy);
     if (renamed.has(name)) {
       await rename(copy, join(folder, privateName(name)));
     } else {

@@ -4,6 +4,7 @@ import { gradientSpec, type Value } from '../core/value.js';
 import { NON_DIFFERENTIABLE } from '../gradients/non-differentiable.js';
 import { canHaveGradient, endsGradients, hasDerivative, ruleFor } from '../gradients/registry.js';
 import type { Entry, SparseEvent } from './backward.js';
+import { CLOSURE_OP } from './closure-op.js';
 
 function named({ op, inputs }: Entry): string {
   return `${op.name}(${inputs
@@ -20,8 +21,10 @@ function listed(phrases: readonly string[]): string {
 /** The values that the targets were computed from, whether or not a gradient can flow. */
 function ancestors(entries: readonly Entry[], targets: readonly Value[]): Set<Value> {
   const found = new Set(targets);
-  for (const { inputs, outputs } of entries.toReversed()) {
-    if (outputs.some((output) => found.has(output))) for (const input of inputs) found.add(input);
+  for (const { op, inputs, outputs } of entries.toReversed()) {
+    // A custom gradient's last inputs are its results, which it cut from the body on purpose.
+    const causes = op === CLOSURE_OP ? inputs.slice(0, -outputs.length) : inputs;
+    if (outputs.some((output) => found.has(output))) for (const input of causes) found.add(input);
   }
   return found;
 }
