@@ -5,18 +5,25 @@ import { expectClose, expectError, expectNoLeak } from '../support/checks.js';
 import { runSnippet } from '../support/child.js';
 
 test('uses the driver that TAPEFLOW_FFI names', () => {
-  expect(engineInfo()).toMatchObject({ driver: process.env.TAPEFLOW_FFI || 'koffi', version: expect.stringMatching(/^2\.\d+/) });
+  expect(engineInfo()).toMatchObject({
+    driver: process.env.TAPEFLOW_FFI || 'koffi',
+    version: expect.stringMatching(/^2\.\d+/),
+  });
   expect(devices()).toContain('CPU:0');
 });
 
 test('importing prints nothing, and needs no engine', async () => {
-  const result = await runSnippet(`import 'tapeflow';`, { env: { TAPEFLOW_LIBTENSORFLOW: '/nowhere/libtensorflow.so' } });
+  const result = await runSnippet(`import 'tapeflow';`, {
+    env: { TAPEFLOW_LIBTENSORFLOW: '/nowhere/libtensorflow.so' },
+  });
   expect(result).toMatchObject({ status: 0, stdout: '', stderr: '' });
 });
 
 test('a status becomes a typed error with the op and its operands, and the op then works again', () => {
   const invert = (data) => raw.MatrixInverse({ input: tensor(data) });
-  expectNoLeak(() => expectError(() => invert([[0]]), 'INVALID_ARGUMENT', /^MatrixInverse: .*not invertible.*float32\[1, 1\]/));
+  expectNoLeak(() =>
+    expectError(() => invert([[0]]), 'INVALID_ARGUMENT', /^MatrixInverse: .*not invertible.*float32\[1, 1\]/),
+  );
   expect(() => invert([[0]])).toThrow(EngineError);
   expect(new EngineError('UNKNOWN', 'a', 'b')).toBeInstanceOf(TapeflowError);
   expectClose(invert([[2]]), [0.5]);

@@ -1,4 +1,16 @@
-import { GradientTape, collect, configure, customGradient, dispose, keep, memory, scope, tensor, variable, zeros } from 'tapeflow';
+import {
+  GradientTape,
+  collect,
+  configure,
+  customGradient,
+  dispose,
+  keep,
+  memory,
+  scope,
+  tensor,
+  variable,
+  zeros,
+} from 'tapeflow';
 import { expect, test } from 'vitest';
 import { expectClose, expectError, expectNoLeak } from '../support/checks.js';
 

@@ -5,13 +5,36 @@ import { expectClose, expectError } from '../support/checks.js';
 
 describe('tensor', () => {
   test.each([
-    ['float16', [1.5, -2], Float32Array], ['bfloat16', [1.5, -2], Float32Array], ['float32', [0.25, NaN], Float32Array],
-    ['float64', [0.1, -Infinity], Float64Array], ['int8', [-128, 127], Int8Array], ['int16', [-32768, 1], Int16Array],
-    ['int32', [-(2 ** 31), 1], Int32Array], ['int64', [-(2n ** 63n), 2n ** 53n + 1n], BigInt64Array],
-    ['uint8', [0, 255], Uint8Array], ['uint16', [0, 65535], Uint16Array], ['uint32', [0, 2 ** 32 - 1], Uint32Array],
-    ['uint64', [0n, 2n ** 64n - 1n], BigUint64Array], ['bool', [true, false], Uint8Array],
+    ['float16', [1.5, -2], Float32Array],
+    ['bfloat16', [1.5, -2], Float32Array],
+    ['float32', [0.25, NaN], Float32Array],
+    ['float64', [0.1, -Infinity], Float64Array],
+    ['int8', [-128, 127], Int8Array],
+    ['int16', [-32768, 1], Int16Array],
+    ['int32', [-(2 ** 31), 1], Int32Array],
+    ['int64', [-(2n ** 63n), 2n ** 53n + 1n], BigInt64Array],
+    ['uint8', [0, 255], Uint8Array],
+    ['uint16', [0, 65535], Uint16Array],
+    ['uint32', [0, 2 ** 32 - 1], Uint32Array],
+    ['uint64', [0n, 2n ** 64n - 1n], BigUint64Array],
+    ['bool', [true, false], Uint8Array],
     ['string', ['', 'a long string with a \0 and an é in it'], Array],
-    ['complex64', [{ re: 1, im: -2 }, { re: 0, im: 3 }], Float32Array], ['complex128', [{ re: 0.1, im: 2 }, { re: 3, im: 4 }], Float64Array],
+    [
+      'complex64',
+      [
+        { re: 1, im: -2 },
+        { re: 0, im: 3 },
+      ],
+      Float32Array,
+    ],
+    [
+      'complex128',
+      [
+        { re: 0.1, im: 2 },
+        { re: 3, im: 4 },
+      ],
+      Float64Array,
+    ],
   ])('%s goes in and comes out', (dtype, values, array) => {
     const x = tensor([values], { dtype });
     expect([x.dtype, x.shape, x.toArray()]).toEqual([dtype, [1, 2], [values]]);
@@ -24,19 +47,39 @@ describe('tensor', () => {
     const source = new Float64Array([1, 2]);
     const tensors = [1, 1n, true, 'a', source, [new Int16Array(1)], []].map((data) => tensor(data));
     source[0] = 9;
-    expect(tensors.map(({ dtype }) => dtype)).toEqual(['float32', 'int64', 'bool', 'string', 'float64', 'int16', 'float32']);
+    expect(tensors.map(({ dtype }) => dtype)).toEqual([
+      'float32',
+      'int64',
+      'bool',
+      'string',
+      'float64',
+      'int16',
+      'float32',
+    ]);
     expect(tensors[4].toArray()).toEqual([1, 2]);
   });
 
   test('says where data is wrong', () => {
     expectError(() => tensor([[1, 2], [3]]), 'SHAPE', /ragged: at \[1\] it has 1 elements, not 2/);
-    expectError(() => tensor([[1, 2], [3, 300]], { dtype: 'uint8' }), 'DTYPE', /uint8 cannot hold 300 at \[1, 1\]/);
+    expectError(
+      () =>
+        tensor(
+          [
+            [1, 2],
+            [3, 300],
+          ],
+          { dtype: 'uint8' },
+        ),
+      'DTYPE',
+      /uint8 cannot hold 300 at \[1, 1\]/,
+    );
     expectError(() => tensor([0.5], { dtype: 'int32' }), 'DTYPE', /cannot hold 0.5/);
     expectError(() => tensor([1, 'a']), 'DTYPE', /cannot hold 'a' at \[1\]/);
     expectError(() => tensor(new Uint8Array([2]), { dtype: 'bool' }), 'DTYPE', /cannot hold 2/);
     expectError(() => tensor([1, 2, 3], { shape: [2, 2] }), 'SHAPE', /needs 4 values/);
     expectError(() => tensor([1], { dytpe: 'int32' }), 'ARGUMENT', /no option "dytpe"/);
-    for (const shape of [[-1], [2 ** 40, 2 ** 40], new Array(255).fill(1), [1.5]]) expectError(() => zeros(shape), 'SHAPE', /zeros/);
+    for (const shape of [[-1], [2 ** 40, 2 ** 40], new Array(255).fill(1), [1.5]])
+      expectError(() => zeros(shape), 'SHAPE', /zeros/);
     const cyclic = [];
     cyclic.push(cyclic);
     expectError(() => tensor(cyclic), 'SHAPE', /nested past/);
@@ -52,22 +95,53 @@ describe('tensor', () => {
   });
 
   test('prints its values, shortened', () => {
-    expect(inspect(tensor([[1, 2.5], [30, 0.1]]))).toBe('Tensor float32[2, 2]\n[[  1, 2.5],\n [ 30, 0.1]]');
+    expect(
+      inspect(
+        tensor([
+          [1, 2.5],
+          [30, 0.1],
+        ]),
+      ),
+    ).toBe('Tensor float32[2, 2]\n[[  1, 2.5],\n [ 30, 0.1]]');
     expect(`${arange(1000)}`).toBe('Tensor float32[1000] [0, 1, 2, ..., 997, 998, 999]');
     expect(`${variable(true)}`).toBe('Variable bool[] true');
   });
 });
 
 test('the creation functions follow NumPy', () => {
-  expect([ones([2]), full([2], 7n), arange(3), arange(5, 0, -2), arange(3, 1), linspace(0, 1, 3), eye(2), eye(1, 3, { k: 1, dtype: 'bool' })].map((x) => x.toArray())).toEqual(
-    [[1, 1], [7n, 7n], [0, 1, 2], [5, 3, 1], [], [0, 0.5, 1], [[1, 0], [0, 1]], [[false, true, false]]]);
+  expect(
+    [
+      ones([2]),
+      full([2], 7n),
+      arange(3),
+      arange(5, 0, -2),
+      arange(3, 1),
+      linspace(0, 1, 3),
+      eye(2),
+      eye(1, 3, { k: 1, dtype: 'bool' }),
+    ].map((x) => x.toArray()),
+  ).toEqual([
+    [1, 1],
+    [7n, 7n],
+    [0, 1, 2],
+    [5, 3, 1],
+    [],
+    [0, 0.5, 1],
+    [
+      [1, 0],
+      [0, 1],
+    ],
+    [[false, true, false]],
+  ]);
 });
 
 describe('variable', () => {
   test('changes in place, and earlier reads do not', () => {
     const v = scope(() => variable([[1], [2]]));
     const before = v.read();
-    v.assignAdd(ones([2, 1])).assignSub(0.5).scatterAdd([1, 1], tensor([[10], [10]]));
+    v.assignAdd(ones([2, 1]))
+      .assignSub(0.5)
+      .scatterAdd([1, 1], tensor([[10], [10]]));
     expectClose([before, v, v.mul(2)], [1, 2, 1.5, 22.5, 3, 45]);
     expect([variable(1).item(), variable(2).item()]).toEqual([1, 2]);
   });
@@ -86,7 +160,9 @@ describe('Rng', () => {
     const [a, b] = [new Rng(7), new Rng(7)];
     const first = a.normal([4]).toArray();
     expect(b.normal([4]).toArray()).toEqual(first);
-    expect(new Set([a, a.split(), a.split(), new Rng(8)].flatMap((rng) => rng.normal([4]).toArray()).concat(first)).size).toBe(20);
+    expect(
+      new Set([a, a.split(), a.split(), new Rng(8)].flatMap((rng) => rng.normal([4]).toArray()).concat(first)).size,
+    ).toBe(20);
   });
 
   test('draws from the right distributions', () => {
@@ -100,7 +176,14 @@ describe('Rng', () => {
     const order = rng.permutation(50).toArray();
     expect(order).not.toEqual(arange(50).toArray());
     expect(order.toSorted((x, y) => x - y)).toEqual(arange(50).toArray());
-    expectClose(rng.categorical(tensor([0.2, 0.8, 0]).log(), { samples: 20_000 }).cast('float32').mean(), 0.8, 0.01);
+    expectClose(
+      rng
+        .categorical(tensor([0.2, 0.8, 0]).log(), { samples: 20_000 })
+        .cast('float32')
+        .mean(),
+      0.8,
+      0.01,
+    );
   });
 
   test.each(['graph', 'xla'])('gives the same stream under jit (%s)', (compiler) => {

@@ -32,11 +32,18 @@ test('a gradient that uses the result differentiates through the custom rule', (
 
 test('captured values get their gradients through the body, to second order', () => {
   const w = variable(f64(3));
-  const f = (x, c) => customGradient((y) => ({ value: y.mul(w).mul(c.square()), gradient: (dy) => dy.mul(c).mul(100) }))(x);
+  const f = (x, c) =>
+    customGradient((y) => ({ value: y.mul(w).mul(c.square()), gradient: (dy) => dy.mul(c).mul(100) }))(x);
   const [x, c] = [f64(2), f64(5)];
   const tape = new GradientTape();
   tape.watch([x, c]);
-  expectClose(tape.gradient(tape.record(() => f(x, c)), [x, c, w]), [500, 60, 50]);
+  expectClose(
+    tape.gradient(
+      tape.record(() => f(x, c)),
+      [x, c, w],
+    ),
+    [500, 60, 50],
+  );
   expectClose(grad(grad((d) => f(x, d)))(c), 12);
   expectClose(grad((d) => grad((y) => f(y, d))(x))(c), 100);
   expectClose(grad((both) => f(both, both))(c), 500 + 2 * 5 * 5 * 3);
@@ -45,12 +52,20 @@ test('captured values get their gradients through the body, to second order', ()
 test('takes trees and plain arguments, and gives dense, sparse or null for each', () => {
   const pick = customGradient((table, { scale }, row, ignored) => ({
     value: { picked: table.gather([row]).mul(scale), other: ignored.neg() },
-    gradient: ({ picked }) => [new IndexedSlices(picked, tensor([row], { dtype: 'int32' }), table.shape), { scale: picked.sum() }, null, null],
+    gradient: ({ picked }) => [
+      new IndexedSlices(picked, tensor([row], { dtype: 'int32' }), table.shape),
+      { scale: picked.sum() },
+      null,
+      null,
+    ],
   }));
   const sources = [zeros([3]), { scale: tensor(1) }, tensor(1)];
   const tape = new GradientTape();
   tape.watch(sources);
-  const [table, scale, ignored] = tape.gradient(tape.record(() => pick(sources[0], sources[1], 2, sources[2])), sources);
+  const [table, scale, ignored] = tape.gradient(
+    tape.record(() => pick(sources[0], sources[1], 2, sources[2])),
+    sources,
+  );
   expect([table.constructor, ignored]).toEqual([IndexedSlices, null]);
   expectClose([table, scale], [0, 0, 1, 1]);
 });
@@ -59,7 +74,11 @@ test('says what is wrong with a body or a gradient', () => {
   const using = (gradient) => grad((x) => customGradient((a, b) => ({ value: a.add(b), gradient }))(x, x));
   expectNoLeak(() => {
     expectError(() => using((dy) => dy)(tensor(1)), 'GRADIENT', /each of the 2 arguments/);
-    expectError(() => using((dy) => [dy, zeros([2])])(tensor(1)), 'GRADIENT', /argument 1 must be float32\[\], not float32\[2\]/);
+    expectError(
+      () => using((dy) => [dy, zeros([2])])(tensor(1)),
+      'GRADIENT',
+      /argument 1 must be float32\[\], not float32\[2\]/,
+    );
     expectError(() => customGradient((x) => x)(tensor(1)), 'ARGUMENT', /value, gradient/);
     const onHost = customGradient((x) => ({ value: x, gradient: (dy) => tensor(dy.item() * 2) }));
     expectError(() => jvp(onHost, tensor(1), tensor(1)), 'GRADIENT', /tensor ops/);

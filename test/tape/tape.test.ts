@@ -49,7 +49,13 @@ describe('gradient', () => {
     const w = variable(2);
     const [tape, first] = recorded([], () => w.square());
     w.assign(10);
-    expectClose(tape.gradient(tape.record(() => first.mul(w)), w), 2 * 2 * 10 + 4);
+    expectClose(
+      tape.gradient(
+        tape.record(() => first.mul(w)),
+        w,
+      ),
+      2 * 2 * 10 + 4,
+    );
   });
 
   test('nests to any order, on one tape or several', () => {
@@ -61,7 +67,14 @@ describe('gradient', () => {
     const f = () => x.exp().mul(x);
     expectClose(derivative(derivative(derivative(f)))(), 3.5 * Math.exp(0.5), 1e-12);
     const [tape, y] = recorded(x, f, { persistent: true });
-    expectClose(tape.gradient(tape.record(() => tape.gradient(y, x)), x), 2.5 * Math.exp(0.5), 1e-12);
+    expectClose(
+      tape.gradient(
+        tape.record(() => tape.gradient(y, x)),
+        x,
+      ),
+      2.5 * Math.exp(0.5),
+      1e-12,
+    );
   });
 
   test('each result can be watched on its own', () => {
@@ -153,7 +166,9 @@ describe('what is wrong throws, naming the cause', () => {
   test('an op with no rule, if it is on the path', () => {
     const viaText = () => raw.StringToNumber({ string_tensor: raw.AsString({ input: x }) });
     const viaBits = () => raw.Bitcast({ input: raw.Bitcast({ input: x, type: 'int32' }), type: 'float32' });
-    const [tape, [text, bits, y]] = recorded(x, () => [viaText(), viaBits(), x.add(stopGradient(viaBits()))], { persistent: true });
+    const [tape, [text, bits, y]] = recorded(x, () => [viaText(), viaBits(), x.add(stopGradient(viaBits()))], {
+      persistent: true,
+    });
     expectError(() => tape.gradient(bits, x), 'GRADIENT', /Bitcast: this op has no gradient rule/);
     expectError(() => tape.gradient(text, x), 'GRADIENT', /no gradient rule/);
     expectClose(tape.gradient(y, x), 1);
@@ -180,7 +195,12 @@ test('registerGradient replaces a rule until it is disposed, in any order', () =
     const [tape, y] = recorded(x, () => x.sin());
     return tape.gradient(y, x).item();
   };
-  const [twice, thrice] = [2, 3].map((n) => registerGradient('Sin', rule(raw.Sin).wrt('x', [], (g) => g.mul(n))));
+  const [twice, thrice] = [2, 3].map((n) =>
+    registerGradient(
+      'Sin',
+      rule(raw.Sin).wrt('x', [], (g) => g.mul(n)),
+    ),
+  );
   const slopes = [slope(), (twice.dispose(), slope()), (thrice[Symbol.dispose](), slope())];
   expect(slopes).toEqual([3, 3, 1]);
   expectError(() => registerGradient('Cos', rule(raw.Sin)), 'ARGUMENT', /raw.Cos/);

@@ -1,11 +1,29 @@
-import { Rng, grad, hessian, hvp, jacobian, jit, jvp, raw, stack, tensor, valueAndGrad, variable, vjp, vmap, zeros } from 'tapeflow';
+import {
+  Rng,
+  grad,
+  hessian,
+  hvp,
+  jacobian,
+  jit,
+  jvp,
+  raw,
+  stack,
+  tensor,
+  valueAndGrad,
+  variable,
+  vjp,
+  vmap,
+  zeros,
+} from 'tapeflow';
 import { describe, expect, test } from 'vitest';
 import { expectClose, expectError, expectNoLeak } from '../support/checks.js';
 
 test('grad takes argnums, and valueAndGrad an aux', () => {
   const f = (a, { b }, scale) => a.mul(b).mul(scale);
   expectClose(grad(f, { argnums: [1, 0] })(tensor(2), { b: tensor(3) }, 10), [20, 30]);
-  const [[loss, aux], gradient] = valueAndGrad((x) => [x.square(), { note: 'a', half: x.div(2) }], { hasAux: true })(tensor(4));
+  const [[loss, aux], gradient] = valueAndGrad((x) => [x.square(), { note: 'a', half: x.div(2) }], { hasAux: true })(
+    tensor(4),
+  );
   expectClose([loss, aux.half, gradient], [16, 2, 8]);
   expectClose(grad(() => tensor(1))(zeros([2])), [0, 0]);
   expectError(() => grad((x) => x)(zeros([2])), 'GRADIENT', /scalar/);
@@ -14,9 +32,10 @@ test('grad takes argnums, and valueAndGrad an aux', () => {
 
 test.each([tensor, variable])('nested derivatives keep their perturbations apart', (make) => {
   const forward = (f) => (x) => jvp(f, x, tensor(1))[1];
-  for (const outer of [grad, forward]) for (const inner of [grad, forward]) {
-    expectClose(outer((x) => x.mul(inner((y) => x.add(y))(x)))(make(3)), 1);
-  }
+  for (const outer of [grad, forward])
+    for (const inner of [grad, forward]) {
+      expectClose(outer((x) => x.mul(inner((y) => x.add(y))(x)))(make(3)), 1);
+    }
 });
 
 test("a layer's variables are followed however its methods reach them", () => {
@@ -25,7 +44,10 @@ test("a layer's variables are followed however its methods reach them", () => {
     call = (x) => x.mul(this.weight.square());
   }
   expectClose(grad((layer) => layer.call(tensor(2)))(new Scale()), 12);
-  expectClose(hvp((layer) => layer.call(tensor(2)), new Scale(), { weight: tensor(1) }), 4);
+  expectClose(
+    hvp((layer) => layer.call(tensor(2)), new Scale(), { weight: tensor(1) }),
+    4,
+  );
 });
 
 test('a pullback may be called many times, and freed', () => {
@@ -40,13 +62,22 @@ test('a pullback may be called many times, and freed', () => {
 test('jvp throws for an op with no rule only if it reaches the result', () => {
   const bits = (x) => raw.Bitcast({ input: x, type: 'float32' });
   expectError(() => jvp(bits, tensor(1), tensor(1)), 'GRADIENT', /Bitcast/);
-  expectClose(jvp((x) => (bits(x), x.neg()), tensor(1), tensor(1)), [-1, -1]);
+  expectClose(
+    jvp((x) => (bits(x), x.neg()), tensor(1), tensor(1)),
+    [-1, -1],
+  );
 });
 
 describe.each(['forward', 'reverse'])('jacobian in %s mode', (mode) => {
   test("has the output's axes and then the input's, in trees", () => {
     const f = ({ m, s }) => ({ rows: m.sum({ axis: 1 }).mul(s), twice: [s.mul(2)] });
-    const x = { m: tensor([[1, 2, 3], [4, 5, 6]]), s: tensor(10) };
+    const x = {
+      m: tensor([
+        [1, 2, 3],
+        [4, 5, 6],
+      ]),
+      s: tensor(10),
+    };
     for (const wrap of [(g) => g, jit]) {
       const { rows, twice } = wrap(jacobian(f, { mode }))(x);
       expect([rows.m.shape, rows.s.shape, twice[0].m.shape]).toEqual([[2, 2, 3], [2], [2, 3]]);
@@ -68,14 +99,32 @@ describe.each(['forward', 'reverse'])('jacobian in %s mode', (mode) => {
 
 test('hessian and hvp agree with the formula', () => {
   const f = (x) => x.mul(x).mul(x.sum()).sum();
-  expectNoLeak(() => expectClose([hessian(f)(tensor([1, 2])), hvp(f, tensor([1, 2]), tensor([1, -1]))], [10, 6, 6, 14, 4, -8]));
+  expectNoLeak(() =>
+    expectClose([hessian(f)(tensor([1, 2])), hvp(f, tensor([1, 2]), tensor([1, -1]))], [10, 6, 6, 14, 4, -8]),
+  );
 });
 
 describe('vmap', () => {
   test('takes axes for each argument and result', () => {
-    const f = vmap((a, { b, c }, n) => [a.add(b).mul(c), c.mul(n)], { inAxes: [1, { b: 0, c: null }, null], outAxes: [-1, null] });
-    const [y, shared] = f(tensor([[1, 2], [3, 4]]), { b: tensor([10, 20]), c: tensor(2) }, 3);
-    expect([y.toArray(), shared.item()]).toEqual([[[22, 44], [26, 48]], 6]);
+    const f = vmap((a, { b, c }, n) => [a.add(b).mul(c), c.mul(n)], {
+      inAxes: [1, { b: 0, c: null }, null],
+      outAxes: [-1, null],
+    });
+    const [y, shared] = f(
+      tensor([
+        [1, 2],
+        [3, 4],
+      ]),
+      { b: tensor([10, 20]), c: tensor(2) },
+      3,
+    );
+    expect([y.toArray(), shared.item()]).toEqual([
+      [
+        [22, 44],
+        [26, 48],
+      ],
+      6,
+    ]);
   });
 
   test('says what it cannot do', () => {
