@@ -1,0 +1,3 @@
+import { cases } from '../record.js';
+
+export default [cases('Identity', (d) => ({ input: d.real() }))];
