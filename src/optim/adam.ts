@@ -1,6 +1,7 @@
 import type { DType } from '../base/dtypes.js';
-import { checkNumber, checkOptions } from '../base/options.js';
-import { apply, applyAll } from '../core/apply.js';
+import { checkChoice, checkNumber, checkOptions } from '../base/options.js';
+import { applyAll } from '../core/apply.js';
+import { scope } from '../core/claim.js';
 import { scalarValue } from '../core/constants.js';
 import { currentTracer } from '../core/dispatch.js';
 import { IndexedSlices, densify } from '../core/indexed-slices.js';
@@ -11,6 +12,7 @@ import { cast } from '../ops/conversion.js';
 import { gather } from '../ops/gather.js';
 import type { Operand } from '../ops/operands.js';
 import { Variable, variable, type AnyVariable } from '../ops/variable.js';
+import { rowTotals } from './sparse.js';
 import { Optimizer, slotLike, type Schedule, type Update } from './optimizer.js';
 
 /** The options of {@link Adam}. */
@@ -26,6 +28,8 @@ export interface AdamOptions {
   /** Has a sparse gradient touch only its rows, whose moments alone then decay. */
   lazy?: boolean;
 }
+
+const OPTIONS = ['learningRate', 'beta1', 'beta2', 'epsilon', 'lazy'];
 
 /** The steps that a parameter sat out. While that is none, as is usual, it shares its bias correction with the others. */
 class SkipCount extends Variable<'int64'> {
@@ -63,13 +67,19 @@ export class Adam<Params = unknown> extends Optimizer<Params> {
   readonly #options: Required<Omit<AdamOptions, 'learningRate'>>;
 
   constructor(params: Params, options: AdamOptions = {}) {
-    checkOptions(new.target.name, options, ['learningRate', 'beta1', 'beta2', 'epsilon', 'lazy']);
+    checkOptions(new.target.name, options, OPTIONS);
     const { learningRate = 1e-3, beta1 = 0.9, beta2 = 0.999, epsilon = 1e-8, lazy = false } = options;
     checkNumber(new.target.name, 'beta1', beta1, { min: 0, below: 1 });
     checkNumber(new.target.name, 'beta2', beta2, { min: 0, below: 1 });
     checkNumber(new.target.name, 'epsilon', epsilon, { min: 0 });
+    checkChoice(new.target.name, 'lazy', lazy, [true, false]);
     super(params, learningRate, makeSlots, true);
     this.#options = { beta1, beta2, epsilon, lazy };
+  }
+
+  /** @internal Whether a step on this gradient touches its rows alone. */
+  protected isLazy(gradient: Update<Slots>['gradient']): gradient is IndexedSlices {
+    return this.#options.lazy && gradient instanceof IndexedSlices;
   }
 
   /** @internal */
@@ -82,7 +92,7 @@ export class Adam<Params = unknown> extends Optimizer<Params> {
       const correction = slots.skipped.used.get()
         ? this.#correction(sub(this.steps, slots.skipped), dtype)
         : (shared[dtype] ??= this.#correction(this.steps, dtype));
-      if (this.#options.lazy && gradient instanceof IndexedSlices) {
+      if (this.isLazy(gradient)) {
         this.#updateRows(update, gradient, correction);
         continue;
       }
@@ -100,18 +110,9 @@ export class Adam<Params = unknown> extends Optimizer<Params> {
     return { beta1Power, beta2Power, epsilon: mul(sqrt(sub(1, beta2Power)), this.#options.epsilon) };
   }
 
-  #updateRows(
-    { parameter, slots, rate }: Update<Slots>,
-    { values, indices }: IndexedSlices,
-    correction: Correction,
-  ): void {
+  #updateRows({ parameter, slots, rate }: Update<Slots>, gradient: IndexedSlices, correction: Correction): void {
     const { beta1, beta2 } = this.#options;
-    // Each repeat of an index gets the row's total and writes the same result, so no shape depends on the data.
-    const positions = applyAll('Unique', [indices])[1];
-    const total = gather(
-      apply('UnsortedSegmentSum', [values, positions, scalarValue(indices.size, 'int32')]),
-      positions,
-    );
+    const [{ indices }, total] = [gradient, rowTotals(gradient)];
     const mean = add(mul(gather(slots.mean, indices), beta1), mul(total, 1 - beta1));
     const meanSquare = add(mul(gather(slots.square, indices), beta2), mul(square(total), 1 - beta2));
     const size = div(mul(rate, sqrt(sub(1, correction.beta2Power))), sub(1, correction.beta1Power));
@@ -119,5 +120,39 @@ export class Adam<Params = unknown> extends Optimizer<Params> {
     slots.mean.scatter('Adam', 'ResourceScatterUpdate', indices, mean);
     slots.square.scatter('Adam', 'ResourceScatterUpdate', indices, meanSquare);
     parameter.scatter('Adam', 'ResourceScatterUpdate', indices, rows);
+  }
+}
+
+/** The options of {@link AdamW}. */
+export interface AdamWOptions extends AdamOptions {
+  /** Each step first shrinks the parameters by this times the learning rate. The default is 0.01. */
+  weightDecay?: number;
+}
+
+/** Adam with decoupled weight decay, by PyTorch's formula. With `lazy`, only the rows of a sparse gradient decay. */
+export class AdamW<Params = unknown> extends Adam<Params> {
+  readonly #weightDecay: number;
+
+  constructor(params: Params, options: AdamWOptions = {}) {
+    checkOptions('AdamW', options, [...OPTIONS, 'weightDecay']);
+    const { weightDecay = 0.01, ...others } = options;
+    checkNumber('AdamW', 'weightDecay', weightDecay, { min: 0 });
+    super(params, others);
+    this.#weightDecay = weightDecay;
+  }
+
+  /** @internal */
+  protected override update(updates: readonly Update<Slots>[], skipped: readonly Slots[]): void {
+    const factors: Partial<Record<DType, AnyTensor>> = {};
+    for (const { parameter, gradient, rate } of this.#weightDecay > 0 ? updates : []) {
+      const factor = (factors[parameter.dtype as DType] ??= sub(1, mul(rate, this.#weightDecay)));
+      // While the product is held here, the step that follows would have to copy it.
+      scope(() => {
+        if (!this.isLazy(gradient)) return void parameter.assign(mul(parameter, factor));
+        const rows = mul(gather(parameter, gradient.indices), factor);
+        parameter.scatter('AdamW', 'ResourceScatterUpdate', gradient.indices, rows);
+      });
+    }
+    super.update(updates, skipped);
   }
 }

@@ -11,7 +11,7 @@ import { cast } from '../ops/conversion.js';
 import { tensor, zerosOf } from '../ops/creation.js';
 import { variable, type AnyVariable, type Variable } from '../ops/variable.js';
 import type { DenseGradients, Gradients } from '../tape/gradient-types.js';
-import { Parameters } from './parameters.js';
+import { Parameters, slotKey } from './parameters.js';
 
 /** A learning rate as a function of the number of steps taken before. It uses tensor ops, so that it works under `jit`. */
 export type Schedule = (step: Tensor<'float64'>) => Tensor<'float64'>;
@@ -60,7 +60,7 @@ export abstract class Optimizer<Params = unknown> {
     this.steps = variable(0n, { trainable: false });
     this.rate = scope(() => variable(tensor(0, { dtype: 'float64' }), { trainable: false }));
     this.learningRate = learningRate;
-    for (const parameter of this.#parameters.distinct) if (parameter.leaf.trainable) this.#slots(parameter);
+    for (const parameter of this.#parameters.trainable) this.#slots(parameter);
   }
 
   /** The learning rate of the next step. Set it to a number or a schedule at any time; jitted steps follow. */
@@ -78,7 +78,7 @@ export abstract class Optimizer<Params = unknown> {
 
   /** Updates the parameters from a tree of gradients like theirs. A null gradient leaves its parameter alone. */
   step(gradients: Gradients<Params> | DenseGradients<Params>): void {
-    const flat = this.#parameters.gradientsFrom(gradients);
+    const flat = this.#parameters.gradientsFrom('step', gradients);
     scope(() => {
       const rate = this.#nextRate();
       const rates: Partial<Record<DType, AnyTensor>> = {};
@@ -113,11 +113,12 @@ export abstract class Optimizer<Params = unknown> {
   }
 
   /** A parameter that was frozen at the start gets its slots when it is first updated. */
-  #slots({ leaf, path }: Located<AnyVariable>): object {
+  #slots(parameter: Located<AnyVariable>): object {
+    const { leaf } = parameter;
     if (!this.#slotsOf.has(leaf)) {
       const slots = eagerly(() => scope(() => this.#makeSlots(leaf)));
       this.#slotsOf.set(leaf, slots);
-      this.slots[path.map(encodeURIComponent).join('/') || 'parameter'] = slots;
+      this.slots[slotKey(parameter)] = slots;
     }
     return this.#slotsOf.get(leaf) as object;
   }

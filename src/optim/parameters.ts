@@ -7,6 +7,11 @@ import { Tensor, isTensor, type AnyTensor } from '../core/tensor.js';
 import { Variable, type AnyVariable } from '../ops/variable.js';
 import { matching } from '../tape/sources.js';
 
+/** The key under which state for a parameter is stored. */
+export function slotKey({ path }: Located<unknown>): string {
+  return path.map(encodeURIComponent).join('/') || 'parameter';
+}
+
 const pathKey = ({ path }: Located<unknown>): string => JSON.stringify(path);
 
 export class Parameters {
@@ -35,9 +40,14 @@ export class Parameters {
     this.paths = new Set(leaves.map(pathKey));
   }
 
+  /** Those of `distinct` that are not frozen now. */
+  get trainable(): Located<AnyVariable>[] {
+    return this.distinct.filter(({ leaf }) => leaf.trainable);
+  }
+
   /** The gradient of each of `distinct`; null for a frozen one. It throws, with the path, where the tree does not fit. */
-  gradientsFrom(tree: unknown): AnyGradient[] {
-    const subject = `${this.subject}.step`;
+  gradientsFrom(method: string, tree: unknown): AnyGradient[] {
+    const subject = `${this.subject}.${method}`;
     const gradients = this.distinct.map((parameter) =>
       parameter.leaf.trainable ? matching(subject, 'the gradient', tree, parameter) : null,
     );

@@ -46,9 +46,24 @@ export function sourcesIn(
   return sources;
 }
 
+/** For a gradient of a variable that stands in several places of a tree: that variable, so that a norm counts it once. */
+export const sharedSourceOf = new WeakMap<object, object>();
+
+function noteShared(sources: readonly Located<AnyTensor>[], gradients: readonly unknown[]): void {
+  const firsts = new Map<object, object>();
+  sources.forEach(({ leaf }, index) => {
+    const [variable, gradient] = [leaf.value.variable, gradients[index]];
+    if (!variable || !gradient) return;
+    const first = firsts.get(variable);
+    if (first) sharedSourceOf.set(first, variable).set(gradient, variable);
+    else firsts.set(variable, gradient);
+  });
+}
+
 /** A tree like `tree` with `gradients[i]` in the place of `sources[i]`. */
 export function layOut(tree: unknown, sources: readonly Located<AnyTensor>[], gradients: readonly unknown[]): unknown {
   if (tree instanceof Tensor) return gradients[0];
+  noteShared(sources, gradients);
   let next = 0;
   return mirror(tree, (leaf, path) => {
     const source = sources[next];
