@@ -110,11 +110,21 @@ export { vmap, type VmapOptions } from './transforms/vmap.js';
 export * as nn from './nn/index.js';
 
 // Optimisers and data
-export { Adam, type AdamOptions } from './optim/adam.js';
+export * as data from './data/index.js';
+export { GradientAccumulator } from './optim/accumulator.js';
+export { Adagrad, type AdagradOptions } from './optim/adagrad.js';
+export { Adam, AdamW, type AdamOptions, type AdamWOptions } from './optim/adam.js';
+export { clipByGlobalNorm, clipByValue, globalNorm } from './optim/clipping.js';
+export { LBFGS, type LBFGSOptions, type Minimum } from './optim/lbfgs.js';
+export { mixedPrecision } from './optim/mixed-precision.js';
+export { MovingAverage } from './optim/moving-average.js';
 export type { Optimizer, Schedule } from './optim/optimizer.js';
+export { RMSprop, type RMSpropOptions } from './optim/rmsprop.js';
+export { cosineDecay, stepDecay, warmup } from './optim/schedules.js';
 export { SGD, type SGDOptions } from './optim/sgd.js';
 
 // Files
 
 // Devices, clusters and monitoring
 export { devices } from './core/devices.js';
+export { ProgressBar, type ProgressOptions } from './monitor/progress.js';

@@ -1,0 +1,42 @@
+/** Numbers as spreadsheets write them: with either decimal mark, grouped digits, a currency or a per cent sign. */
+
+export type DecimalMark = '.' | ',';
+
+const MISSING = /^(|na|n\/a|#n\/a|nan|null|none|\\n|[-–—?])$/i;
+const PLAIN = /^[+-]?\d+$/;
+const LONGEST = 400;
+
+function pattern(mark: string, groups: string): RegExp {
+  const whole = `\\d+|[1-9]\\d{0,2}(?:[${groups}]\\d{3})+|[1-9]\\d?(?:[${groups}]\\d{2})+[${groups}]\\d{3}`;
+  return new RegExp(`^([+-]?)(?:(${whole})(?:[${mark}](\\d*))?|[${mark}](\\d+))(?:e([+-]?\\d+))?\\s?(%?)$`, 'i');
+}
+
+const PATTERNS = { '.': pattern('.', ",\\s'’"), ',': pattern(',', ".\\s'’") };
+
+export const isMissing = (cell: string): boolean => MISSING.test(cell);
+
+/** The cell as JavaScript would spell the number, or undefined where it is none under this mark. */
+export function spellNumber(cell: string, mark: DecimalMark): string | undefined {
+  if (PLAIN.test(cell)) return cell;
+  if (cell.length > LONGEST) return undefined;
+  const bare = cell
+    .replace(/\s?\p{Sc}\s?/u, '')
+    .replace(/^\((.*)\)$/, '-$1')
+    .replace(/^[−–]/, '-');
+  if (/^[+-]?inf(inity)?$/i.test(bare)) return bare.startsWith('-') ? '-Infinity' : 'Infinity';
+  const match = PATTERNS[mark].exec(bare);
+  if (!match) return undefined;
+  const [, sign, whole = '0', fraction, loneFraction, exponent = '0', percent] = match;
+  const decimals = (fraction ?? loneFraction ?? '').replace(/0+$/, '');
+  const power = Number(exponent) - (percent ? 2 : 0);
+  return `${sign}${whole.replace(/\D/g, '')}${decimals && `.${decimals}`}${power === 0 ? '' : `e${power}`}`;
+}
+
+/** The mark of the first cell that is a number under one mark alone. */
+export function evidentMark(cells: readonly string[]): DecimalMark | undefined {
+  for (const cell of cells) {
+    const [point, comma] = [spellNumber(cell, '.'), spellNumber(cell, ',')];
+    if ((point === undefined) !== (comma === undefined)) return point === undefined ? ',' : '.';
+  }
+  return undefined;
+}

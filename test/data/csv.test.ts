@@ -1,0 +1,77 @@
+import { FileError, data } from 'tapeflow';
+import { expect, test } from 'vitest';
+
+const columns = { name: 'string', age: 'int32', income: 'float64', member: 'bool' } as const;
+const wanted = { name: ['Zoë', 'Li, Wei'], age: [31, 45], income: [1234.5, -80.25], member: [true, false] };
+const clean = 'name,age,income,member\nZoë,31,1234.5,true\n"Li, Wei",45,-80.25,false\n';
+async function read(text, options?) {
+  const table = await data.readCsv(typeof text === 'string' ? Buffer.from(text) : text, options);
+  return Object.fromEntries(Object.entries(table).map(([name, column]) => [name, column.toArray()]));
+}
+
+test.each(
+  Object.entries({
+    clean,
+    'a byte-order mark and CRLF': `\ufeff${clean.replaceAll('\n', '\r\n')}`,
+    'old Mac line ends': clean.replaceAll('\n', '\r'),
+    'UTF-16 with tabs': Buffer.from(
+      '\ufeffname\tage\tincome\tmember\nZoë\t31\t1234.5\tTRUE\nLi, Wei\t45\t-80.25\tFALSE',
+      'utf16le',
+    ),
+    'semicolons and decimal commas': 'name;age;income;member\nZoë;31;1.234,50;TRUE\nLi, Wei;45;-80,25;FALSE\n',
+    "Excel's separator line": 'sep=|\nname|age|income|member\nZoë|31|1234.5|true\nLi, Wei|45|-80.25|false\n',
+    'titles and empty rows': `Members, by age\nExported today,,,\n,,,\n\n${clean.replace('\n"', '\n,,,\n"')}\n\n`,
+    'empty columns and spaces': 'name , age,income,member,,\n Zoë ,31, 1234.5,true,,\n"Li, Wei",45,-80.25,false,,\n',
+    'formatted numbers': 'name,age,income,member\nZoë,31.0,"$1,234.50",true\n"Li, Wei",4.5E+01,($80.25),false\n',
+    'a repeated header': clean.replace('\n"', '\nname,age,income,member\n"'),
+  }),
+)('%s', async (_, text) => {
+  expect(await read(text, { columns })).toEqual(wanted);
+  expect(await read(text)).toEqual(wanted);
+});
+
+test('infers dtypes, keeping long integers and codes whole', async () => {
+  const table = await data.readCsv(Buffer.from(',x,id,zip,ok\n0,12%,123456789,01234,True\n1,NA,2,99999,False\n'));
+  expect(Object.entries(table).map(([name, column]) => [name, column.dtype, column.toArray()])).toEqual([
+    ['column1', 'float32', [0, 1]],
+    ['x', 'float32', [Math.fround(0.12), NaN]],
+    ['id', 'float64', [123456789, 2]],
+    ['zip', 'string', ['01234', '99999']],
+    ['ok', 'bool', [true, false]],
+  ]);
+});
+
+test.each([
+  ['Unit Price,B\n1,2', { columns: { unit_price: 'int32' } }, { unit_price: [1] }],
+  ['id\n9007199254740993', { columns: { id: 'int64' } }, { id: [9007199254740993n] }],
+  ['1,2\n3,4', { header: ['a', 'b'] }, { a: [1, 3], b: [2, 4] }],
+  ['2020,2021\n3,4', { header: 1 }, { 2020: [3], 2021: [4] }],
+  ['a;b\n1.250;2', { decimal: ',' }, { a: [1250], b: [2] }],
+  ['a;b\n1.250;2,5', {}, { a: [1250], b: [2.5] }],
+  ['a,b\n1.250,2', {}, { a: [1.25], b: [2] }],
+  ['a,b\n', {}, { a: [], b: [] }],
+  [Buffer.from('a\n\x80 Zo\xeb', 'latin1'), { encoding: 'windows-1252' }, { a: ['€ Zoë'] }],
+])('%j with %j', async (text, options, result) => expect(await read(text, options)).toEqual(result));
+
+test.each([
+  ['a;b\n1.250;2', {}, /row 2, column "a": '1.250' could have a decimal mark/],
+  ['a,b\n"1,250",2', {}, /option decimal/],
+  ['a;b\n1,5;2\n2.5;2', {}, /row 3, column "a": '2.5' is not a number with the decimal mark ","/],
+  ['a\n1.5', { columns: { a: 'int32' } }, /not a whole number/],
+  ['a\n3000000000', { columns: { a: 'int32' } }, /fits int32/],
+  ['a,b\n,1', { columns: { a: 'int32' } }, /missing value/],
+  ['a\nmaybe', { columns: { a: 'bool' } }, /neither true nor false/],
+  ['a,b\n1,2', { columns: { c: 'int32' } }, /no column "c"; its header has a, b/],
+  ['a,a\n1,2', {}, /2 columns named "a"/],
+  ['a,b\n1,2\n1,2\n1,2,3', {}, /row 4 should have 2 cells/],
+  ['a,b\n1,2\n3', {}, /row 3 should have 2 cells/],
+  ['a,b\n1,2\nTotal,2', {}, /row 3 is labelled "Total"/],
+  ['a,b\n1,"2\n3,4', {}, /row 2: Quoted field unterminated/],
+  ['1,2\n3,4', {}, /option header/],
+  [Buffer.from('a\nZo\xeb', 'latin1'), {}, /option encoding/],
+  ['', {}, /empty/],
+])('%j with %j is refused', async (text, options, message) => {
+  const error = await read(text, options).catch((error) => error);
+  expect(error).toBeInstanceOf(FileError);
+  expect(error.message).toMatch(message);
+});
