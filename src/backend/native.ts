@@ -40,14 +40,23 @@ function prepareEnvironment(): void {
  * XLA and gRPC log through Abseil, which ignores TensorFlow's variable. Abseil's symbols carry its release, and some
  * builds hide them; those builds print a few more lines.
  */
-function quietenAbseil(engine: Binder): void {
+function quietenAbseil(): void {
   for (const release of ABSEIL_RELEASES) {
-    try {
-      const setLevel = engine(`_ZN4absl12lts_${release}14SetMinLogLevelENS0_18LogSeverityAtLeastE`, 'void', ['int']);
-      return void setLevel(Number(process.env.TF_CPP_MIN_LOG_LEVEL) || 0);
-    } catch {
-      // Not this release.
-    }
+    const setLevel = optionalFunction(`_ZN4absl12lts_${release}14SetMinLogLevelENS0_18LogSeverityAtLeastE`, [
+      'void',
+      'int',
+    ]);
+    if (setLevel) return void setLevel(Number(process.env.TF_CPP_MIN_LOG_LEVEL) || 0);
+  }
+}
+
+/** A C++ function of the engine that we can do without, or null if this build does not export it. */
+export function optionalFunction(symbol: string, [result, ...parameters]: Signature): Bound | null {
+  const { engine } = loadEngine();
+  try {
+    return engine(symbol, result, parameters);
+  } catch {
+    return null;
   }
 }
 
@@ -60,10 +69,11 @@ export function loadEngine(): Loaded {
   const load = attempt(DRIVERS[driver], `The ${driver} driver did not load`, `Run: npm install ${packages}`);
   prepareEnvironment();
   const engine = attempt(() => load(path), `${path} did not load`, 'Run: npx tapeflow doctor');
-  quietenAbseil(engine);
   // Elsewhere a lookup in the engine reaches the C library that it links to.
   const libc = process.platform === 'win32' ? load('ucrtbase.dll') : engine;
-  return (loaded = { path, driver, engine, libc });
+  loaded = { path, driver, engine, libc };
+  quietenAbseil();
+  return loaded;
 }
 
 export function isEngineLoaded(): boolean {

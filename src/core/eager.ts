@@ -2,59 +2,96 @@
 import type { Attrs } from '../backend/attrs.js';
 import { dtypeOfHandle, shapeOfHandle } from '../backend/handles.js';
 import { Kernel } from '../backend/kernel.js';
-import { LAYOUTS, type EngineDType } from '../base/dtypes.js';
+import { runSerially } from '../backend/parallelism.js';
+import type { EngineDType } from '../base/dtypes.js';
+import { sameShape, sizeOf, type Shape } from '../base/shapes.js';
 import { activity } from './activity.js';
 import { NO_ATTRS, type Op } from './op.js';
 import { PRECONDITIONS, type Precondition } from './preconditions.js';
 import { ConcreteValue, type Value } from './value.js';
 
-interface Prepared {
+const MAX_VARIANTS = 64;
+
+/** Kernels that would use the thread pool on inputs too small for it. */
+const EAGER_TO_SHARE = /^(Batch)?MatMul|^ResourceApply|Softmax/;
+const SMALL_INPUT = 4096;
+
+/** Common ops whose result has the shape that their inputs share, which saves asking the engine. */
+const KEEPS_SHAPE = /^(AddV2|Sub|Mul|RealDiv|Neg|Square|R?[Ss]qrt|Exp|Log|Pow|Cast|(Relu|Tanh|Sigmoid)(Grad)?)$/;
+
+function sameAttr(a: unknown, b: unknown): boolean {
+  if (!Array.isArray(a)) return Object.is(a, b);
+  return Array.isArray(b) && a.length === b.length && a.every((element, index) => sameAttr(element, b[index]));
+}
+
+/** One op with its dtypes, attrs and device. */
+class Variant {
   readonly kernel: Kernel;
   readonly precondition: Precondition | undefined;
-  outputDTypes: EngineDType[] | undefined;
-}
+  private readonly device = activity.device;
+  private readonly dtypes: readonly EngineDType[];
+  private readonly attrs: Attrs;
+  private readonly attrCount: number;
+  private readonly eagerToShare: boolean;
+  private readonly keepsShape: boolean;
+  private outputDTypes: EngineDType[] | undefined = undefined;
 
-const MAX_PREPARED = 4096;
-
-const prepared = new Map<Op, Map<string | number, Prepared>>();
-let preparedCount = 0;
-
-function keyOf(inputs: readonly Value[], attrs: Attrs): string | number {
-  // Dtype codes are below 32, so those of a few inputs make one number, and the commonest calls build no string.
-  let codes = 0;
-  let key = activity.device ?? '';
-  for (let index = 0; index < inputs.length; index++) {
-    if (index % 10 === 9) [key, codes] = [`${key} ${codes}`, 0];
-    codes = codes * 32 + LAYOUTS[inputs[index].dtype].code;
+  constructor(op: Op, inputs: readonly Value[], attrs: Attrs) {
+    this.kernel = new Kernel(op.name, op.encode(inputs, attrs), op.outputCount(attrs), this.device);
+    this.precondition = PRECONDITIONS[op.name];
+    this.dtypes = inputs.map(({ dtype }) => dtype);
+    // A copy, since the caller may change its arrays.
+    this.attrs = structuredClone(attrs);
+    this.attrCount = Object.keys(attrs).length;
+    this.eagerToShare = EAGER_TO_SHARE.test(op.name);
+    this.keepsShape = KEEPS_SHAPE.test(op.name);
   }
-  if (attrs !== NO_ATTRS) {
+
+  fits(inputs: readonly Value[], attrs: Attrs): boolean {
+    const { dtypes } = this;
+    if (inputs.length !== dtypes.length || this.device !== activity.device) return false;
+    for (let index = 0; index < dtypes.length; index++) if (inputs[index].dtype !== dtypes[index]) return false;
+    if (attrs === NO_ATTRS) return this.attrCount === 0;
+    let count = 0;
     for (const name in attrs) {
-      const value = attrs[name];
-      key +=
-        typeof value === 'object' || typeof value === 'string' ? name + JSON.stringify(value) : `${name}=${value};`;
+      if (!(name in this.attrs) || !sameAttr(attrs[name], this.attrs[name])) return false;
+      count++;
     }
+    return count === this.attrCount;
   }
-  return key === '' ? codes : `${key} ${codes}`;
+
+  run(inputs: readonly Value[]): Value[] {
+    activity.opCount++;
+    runSerially(this.eagerToShare && inputs.every(isSmall));
+    const handles = this.kernel.run(inputs as readonly ConcreteValue[]);
+    const dtypes = (this.outputDTypes ??= handles.map(dtypeOfHandle));
+    if (handles.length === 0) return [];
+    if (handles.length === 1)
+      return [new ConcreteValue(handles[0], dtypes[0], this.knownShape(inputs) ?? shapeOfHandle(handles[0]))];
+    return handles.map((handle, index) => new ConcreteValue(handle, dtypes[index], shapeOfHandle(handle)));
+  }
+
+  private knownShape(inputs: readonly Value[]): Shape | undefined {
+    if (!this.keepsShape) return undefined;
+    const { shape } = inputs[0];
+    return inputs.length === 1 || inputs[1].shape.length === 0 || sameShape(shape, inputs[1].shape) ? shape : undefined;
+  }
 }
 
-function prepare(op: Op, inputs: readonly Value[], attrs: Attrs, key: string | number): Prepared {
-  const kernel = new Kernel(op.name, op.encode(inputs, attrs), op.outputCount(attrs), activity.device);
-  if (++preparedCount > MAX_PREPARED) {
-    for (const variants of prepared.values()) variants.forEach((variant) => variant.kernel.delete());
-    prepared.clear();
-    preparedCount = 1;
-  }
-  const entry = { kernel, precondition: PRECONDITIONS[op.name], outputDTypes: undefined };
-  prepared.set(op, (prepared.get(op) ?? new Map()).set(key, entry));
-  return entry;
+function isSmall({ shape }: Value): boolean {
+  return sizeOf(shape) <= SMALL_INPUT;
 }
 
-function runKernel(entry: Prepared, inputs: readonly Value[]): Value[] {
-  activity.opCount++;
-  const handles = entry.kernel.run(inputs as readonly ConcreteValue[]);
-  const dtypes = (entry.outputDTypes ??= handles.map(dtypeOfHandle));
-  if (handles.length === 1) return [new ConcreteValue(handles[0], dtypes[0], shapeOfHandle(handles[0]))];
-  return handles.map((handle, index) => new ConcreteValue(handle, dtypes[index], shapeOfHandle(handle)));
+/** Each op's variants. There are few, so a search beats building a key. */
+const variantsByOp: Variant[][] = [];
+
+function variantFor(op: Op, inputs: readonly Value[], attrs: Attrs): Variant {
+  const variants = (variantsByOp[op.index] ??= []);
+  for (let index = variants.length - 1; index >= 0; index--)
+    if (variants[index].fits(inputs, attrs)) return variants[index];
+  const made = new Variant(op, inputs, attrs);
+  if (variants.push(made) > MAX_VARIANTS) variants.shift()?.kernel.delete();
+  return made;
 }
 
 /** Runs an op of the engine now, whatever layers are active. */
@@ -62,9 +99,8 @@ export function execute(op: Op, inputs: readonly Value[], attrs: Attrs): Value[]
   for (let index = 0; index < inputs.length; index++) {
     if (inputs[index].owner !== undefined) inputs[index].concrete(op.name);
   }
-  const key = keyOf(inputs, attrs);
-  const entry = prepared.get(op)?.get(key) ?? prepare(op, inputs, attrs, key);
-  entry.precondition?.(inputs, attrs, op);
+  const variant = variantFor(op, inputs, attrs);
+  variant.precondition?.(inputs, attrs, op);
   const { observer } = activity;
-  return observer ? observer(op, inputs, attrs, () => runKernel(entry, inputs)) : runKernel(entry, inputs);
+  return observer ? observer(op, inputs, attrs, () => variant.run(inputs)) : variant.run(inputs);
 }

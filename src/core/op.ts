@@ -7,11 +7,15 @@ export const NO_ATTRS: Attrs = Object.freeze({});
 
 const MAX_LIST_LENGTH = 1_000_000;
 
+let opCount = 0;
+
 /**
  * An op of the engine. Its inputs and outputs travel as flat lists, so a call's attrs must give the length of each
  * list argument (such as `N`). Attrs that are a single dtype follow from the inputs.
  */
 export class Op {
+  /** Numbers the ops, for tables that the hot path reads. */
+  readonly index = opCount++;
   private definition: OpDef | undefined;
   private defaults: Attrs | undefined = undefined;
 

@@ -4,6 +4,7 @@ import { checkChoice, checkOptions } from '../base/options.js';
 import { formatShape, sameShape, type Shape } from '../base/shapes.js';
 import { apply, applyAll } from '../core/apply.js';
 import { scope } from '../core/claim.js';
+import { scalarValue } from '../core/constants.js';
 import { currentTracer, dispatch } from '../core/dispatch.js';
 import { execute } from '../core/eager.js';
 import { opNamed } from '../core/op.js';
@@ -84,7 +85,9 @@ export class Variable<D extends DType = 'float32'> extends Tensor<D> {
   }
 
   #write(subject: string, op: string, value: Operand<D>, attrs?: Record<string, unknown>): this {
-    scope(() => void applyAll(op, [this.value, this.#fitting(subject, value, this.shape)], attrs));
+    if (typeof value === 'number' && this.rank === 0)
+      applyAll(op, [this.value, scalarValue(value, this.dtype, subject)], attrs);
+    else scope(() => void applyAll(op, [this.value, this.#fitting(subject, value, this.shape)], attrs));
     return this;
   }
 

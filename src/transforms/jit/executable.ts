@@ -1,39 +1,48 @@
 /** A trace, registered with the engine and ready to call. It refers to nothing of the user's, so the collector may hold it. */
 import { encodeAttr, type EncodedAttrs } from '../../backend/attrs.js';
 import type { Pointer } from '../../backend/drivers/driver.js';
+import { listDevices } from '../../backend/engine.js';
 import { shapeOfHandle } from '../../backend/handles.js';
 import { Kernel } from '../../backend/kernel.js';
+import { runSerially } from '../../backend/parallelism.js';
 import { EngineError } from '../../base/errors.js';
 import { isKnown } from '../../base/shapes.js';
 import { activity } from '../../core/activity.js';
 import { ConcreteValue, type Value } from '../../core/value.js';
 import { Chooser, type Compiler } from './chooser.js';
 import type { Trace } from './trace.js';
-import type { XlaSafety } from './xla-safety.js';
+import type { Survey } from './survey.js';
 
-function callAttrs(compiler: Compiler): EncodedAttrs {
-  return compiler === 'xla' ? [['_XlaMustCompile', encodeAttr('jit', 'compiler', 'bool', true)]] : [];
+const SMALL_TENSOR = 8192;
+
+function callAttrs(compiler: Compiler, serial: boolean): EncodedAttrs {
+  if (compiler === 'xla') return [['_XlaMustCompile', encodeAttr('jit', 'compiler', 'bool', true)]];
+  return serial ? [['executor_type', encodeAttr('jit', 'compiler', 'string', 'SINGLE_THREADED_EXECUTOR')]] : [];
 }
 
 export class Executable {
   readonly chooser: Chooser;
   private readonly kernels: Partial<Record<Compiler, Kernel>> = {};
   private readonly device = activity.device;
+  /** Whether it is so small that handing its ops to other threads would cost more than it saves. */
+  private readonly serial: boolean;
   private holders = 1;
 
   constructor(
     readonly trace: Trace,
-    private readonly safety: XlaSafety,
+    private readonly survey: Survey,
     requested: Compiler | 'auto',
   ) {
-    safety.settle([...trace.parameters, ...trace.captures]);
-    this.chooser = new Chooser(requested, safety.nodeCount, safety.obstacle);
+    survey.settle([...trace.parameters, ...trace.captures]);
+    this.chooser = new Chooser(requested, survey.nodeCount, survey.obstacle);
+    this.serial = survey.largest <= SMALL_TENSOR && survey.touchesVariablesOnly && listDevices().length === 1;
     for (const callee of [...trace.callees, trace.main]) callee.register();
   }
 
   /** `inputs` are the arguments' values followed by the trace's captures. */
   run(inputs: readonly ConcreteValue[]): Value[] {
     const compiler = this.compilerFor(inputs);
+    runSerially(this.serial);
     if (this.chooser.isSettled) return this.adopt(this.kernel(compiler).run(inputs));
     const start = performance.now();
     try {
@@ -68,12 +77,18 @@ export class Executable {
 
   /** A call with an index out of range goes to the graph, whose kernels report it. */
   private compilerFor(inputs: readonly Value[]): Compiler {
-    return this.chooser.next() === 'xla' && this.safety.allows(inputs) ? 'xla' : 'graph';
+    return this.chooser.next() === 'xla' && this.survey.allows(inputs) ? 'xla' : 'graph';
   }
 
   private kernel(compiler: Compiler): Kernel {
     const { main, results } = this.trace;
-    return (this.kernels[compiler] ??= new Kernel(main.name, callAttrs(compiler), results.length, this.device, 'jit'));
+    return (this.kernels[compiler] ??= new Kernel(
+      main.name,
+      callAttrs(compiler, this.serial),
+      results.length,
+      this.device,
+      'jit',
+    ));
   }
 
   private adopt(handles: readonly Pointer[], timed?: Compiler, start = 0): Value[] {

@@ -5,7 +5,7 @@ import type { VariableInfo } from '../../core/value.js';
 import type { Compiler } from './chooser.js';
 import { Executable } from './executable.js';
 import { trace, type Rebuild } from './trace.js';
-import { XlaSafety } from './xla-safety.js';
+import { Survey } from './survey.js';
 
 export interface CachedTrace {
   readonly key: string;
@@ -69,9 +69,9 @@ export class TraceCache {
 
   private add(key: string, args: readonly unknown[]): CachedTrace {
     const settings: SettingsRead = new Map();
-    const safety = new XlaSafety();
-    const [traced, rebuild] = noteSettings(settings, () => trace(this.f, args, { listener: safety.listener }));
-    const executable = new Executable(traced, safety, this.compiler);
+    const survey = new Survey();
+    const [traced, rebuild] = noteSettings(settings, () => trace(this.f, args, { listener: survey.listener }));
+    const executable = new Executable(traced, survey, this.compiler);
     const trainable = traced.captures.flatMap(({ variable }) =>
       variable ? [[variable, variable.trainable] as const] : [],
     );
@@ -80,7 +80,7 @@ export class TraceCache {
     const entry = { key, executable, rebuild, settings, trainable, lastUse: 0 };
     this.entries.push(entry);
     this.executables.add(executable);
-    addPressure(ENGINE_BYTES.fixed + ENGINE_BYTES.perNode * safety.nodeCount);
+    addPressure(ENGINE_BYTES.fixed + ENGINE_BYTES.perNode * survey.nodeCount);
     jitCounts.traces++;
     if (++this.traceCount === TRACES_BEFORE_WARNING) {
       const advice = 'Pass numbers that change as tensors, and keep shapes fixed';

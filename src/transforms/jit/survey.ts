@@ -1,10 +1,13 @@
 /**
+ * Watches a trace for what decides how it is best run.
+ *
  * XLA checks no data: where a kernel would throw on an index out of range or a singular matrix, it returns some value.
  * This watches a trace for such ops. Indices that come straight from an argument can be checked before each call;
  * anything else keeps `auto` from choosing XLA.
  */
 import type { Attrs } from '../../backend/attrs.js';
 import { isInteger } from '../../base/dtypes.js';
+import { sizeOf } from '../../base/shapes.js';
 import { readIntegers } from '../../core/host.js';
 import type { Op } from '../../core/op.js';
 import { ConcreteValue, type Value } from '../../core/value.js';
@@ -43,8 +46,12 @@ function isWithin(indices: Value, bound: number): boolean {
   return readIntegers(indices, 'jit').every((index) => index >= 0 && index < bound);
 }
 
-export class XlaSafety {
+export class Survey {
   nodeCount = 0;
+  /** The most elements in any tensor. */
+  largest = 0;
+  /** False if an op has other effects, as a collective does. */
+  touchesVariablesOnly = true;
   /** An op that XLA cannot be trusted with, if there is one. */
   obstacle: string | undefined;
   private readonly origins = new Map<object, object>();
@@ -53,9 +60,11 @@ export class XlaSafety {
 
   readonly listener: NodeListener = (op: Op, inputs: readonly Value[], _: Attrs, outputs: readonly Value[]) => {
     this.nodeCount++;
+    for (const { shape } of [...inputs, ...outputs]) this.largest = Math.max(this.largest, Math.abs(sizeOf(shape)));
+    if (op.def.stateful && !VARIABLE_OP.test(op.name)) this.touchesVariablesOnly = false;
     const unknownIntegers = inputs.filter((input) => isInteger(input.dtype) && !(input instanceof ConcreteValue));
     const indexing = indexBound(op, inputs);
-    if (UNSAFE.test(op.name) || (op.def.stateful && !VARIABLE_OP.test(op.name))) this.obstacle ??= op.name;
+    if (UNSAFE.test(op.name) || !this.touchesVariablesOnly) this.obstacle ??= op.name;
     else if (indexing) this.require(op, ...indexing);
     else if (REARRANGING.has(op.name) && unknownIntegers.every((input) => input === inputs[0])) {
       for (const output of outputs) this.origins.set(keyOf(output), this.originOf(inputs[0]));
