@@ -1,5 +1,5 @@
 /** What the rules of ops that move elements share. They route gradients and never multiply by a mask, since 0 * inf is NaN. */
-import { isKnown, sameShape, type Shape } from '../base/shapes.js';
+import { sameShape, type Shape } from '../base/shapes.js';
 import { apply } from '../core/apply.js';
 import { scalarValue } from '../core/constants.js';
 import { integersOf, type AnyTensor } from '../core/tensor.js';
@@ -15,7 +15,7 @@ export function axisIn(axis: AnyTensor, rank: number): number {
 
 /** Tells jit a shape that it could not work out, as when a slice begins at a computed place. */
 export function withShape(x: AnyTensor, shape: Shape): AnyTensor {
-  return sameShape(x.shape, shape) || !isKnown(shape) ? x : reshape(x, shape);
+  return sameShape(x.shape, shape) ? x : reshape(x, shape);
 }
 
 /** Adds each slice of `g` into the row that `sources` names for it, of `count` rows. Those that name -1 are dropped. */

@@ -1,4 +1,4 @@
-import type { Numeric } from '../base/dtypes.js';
+import { isDifferentiable, isIndex, type Differentiable, type Index } from '../base/dtypes.js';
 import { ArgumentError } from '../base/errors.js';
 import { show } from '../base/options.js';
 import { checkShape } from '../base/shapes.js';
@@ -6,7 +6,12 @@ import { apply } from '../core/apply.js';
 import { scope } from '../core/claim.js';
 import type { AnyTensor, Tensor } from '../core/tensor.js';
 import { readEquation, writeEquation, type Equation, type Term } from './einsum-equation.js';
-import { NUMERIC, checkKind, checkSameDType } from './operands.js';
+import { checkKind, checkSameDType, type Kind } from './operands.js';
+
+const SUMMABLE: Kind = {
+  name: 'floating-point, complex, int32 or int64',
+  has: (dtype) => isDifferentiable(dtype) || isIndex(dtype),
+};
 
 /** A tensor with a label for each axis. */
 export interface Factor {
@@ -44,14 +49,14 @@ function contractBestPair(factors: readonly Factor[], { output, sizes }: Equatio
  * letters that appear once, in order. `...` stands for axes that broadcast, and a letter repeated in one operand takes
  * a diagonal. Three operands or more are multiplied two at a time, in an order that keeps the products small.
  */
-export function einsum<D extends Numeric>(equation: string, ...xs: Tensor<D>[]): Tensor<D> {
+export function einsum<D extends Differentiable | Index>(equation: string, ...xs: Tensor<D>[]): Tensor<D> {
   if (typeof equation !== 'string') {
     throw new ArgumentError(
       'einsum',
       `the equation comes first, as in einsum('ij,jk->ik', a, b), not ${show(equation)}`,
     );
   }
-  for (const x of xs) checkKind('einsum', x, NUMERIC, 'each operand');
+  for (const x of xs) checkKind('einsum', x, SUMMABLE, 'each operand');
   checkSameDType('einsum', xs);
   const read = readEquation(equation, xs);
   const twice = read.output.find((label, axis) => read.output.indexOf(label) < axis);

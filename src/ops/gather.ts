@@ -3,14 +3,13 @@ import type { DType, Index } from '../base/dtypes.js';
 import { ShapeError } from '../base/errors.js';
 import { toHostData, type Nested } from '../base/host-data.js';
 import { checkInteger, checkOptions } from '../base/options.js';
-import { MAX_RANK, axisOf, broadcastShapes, sameShape, type Shape } from '../base/shapes.js';
+import { axisOf, broadcastShapes, checkShape, isKnown, sameShape, sizeOf, type Shape } from '../base/shapes.js';
 import { apply } from '../core/apply.js';
 import { scope } from '../core/claim.js';
 import { scalarValue } from '../core/constants.js';
 import { valueFromHost } from '../core/host.js';
 import { Tensor, checkTensor, type AnyTensor } from '../core/tensor.js';
 import { BOOL, INDEX, checkKind } from './operands.js';
-import { countOf } from './positions.js';
 import { RANK_LIMITS } from './rank-limits.js';
 import { broadcastTo, flatten, moveAxis, reshape, type AxisOption } from './shape.js';
 
@@ -24,8 +23,10 @@ export function toIndices(subject: string, indices: Indices): Tensor<Index> {
   return indices;
 }
 
-function checkResultRank(subject: string, rank: number): void {
-  if (rank > MAX_RANK) throw new ShapeError(subject, `the result would be past the limit of rank ${MAX_RANK}`);
+/** The engine aborts on a result with too many axes or elements. */
+function checkResult(subject: string, shape: Shape): Shape {
+  checkShape(subject, isKnown(shape) ? shape : shape.map(Math.abs));
+  return shape;
 }
 
 /** The options of {@link gather}. */
@@ -48,7 +49,7 @@ export function gather<D extends DType>(x: Tensor<D>, indices: Indices, options:
   const axis = axisOf('gather', options.axis ?? batchDims, x);
   return scope(() => {
     const picks = toIndices('gather', indices);
-    checkResultRank('gather', x.rank + picks.rank - batchDims - 1);
+    checkResult('gather', x.shape.toSpliced(axis, 1, ...picks.shape.slice(batchDims)));
     if (batchDims === 0) return apply('GatherV2', [x, picks, scalarValue(axis, 'int32')]);
     if (axis < batchDims || !sameShape(x.shape.slice(0, batchDims), picks.shape.slice(0, batchDims))) {
       const problem = `the first ${batchDims} axes must agree, and the axis must come after them`;
@@ -68,8 +69,12 @@ export function shapeAtCoordinates(subject: string, x: AnyTensor, indices: AnyTe
     const problem = `the engine's limit is ${RANK_LIMITS.coordinates} coordinates; merge axes with reshape()`;
     throw new ShapeError(subject, problem, { x, indices });
   }
-  checkResultRank(subject, indices.rank - 1 + x.rank - depth);
-  return [...indices.shape.slice(0, -1), ...x.shape.slice(depth)];
+  return checkResult(subject, [...indices.shape.slice(0, -1), ...x.shape.slice(depth)]);
+}
+
+/** Whether the coordinates name slices that exist but hold nothing, which the engine's kernels refuse. */
+export function hasEmptySlices(x: AnyTensor, coordinates: AnyTensor): boolean {
+  return x.size === 0 && sizeOf(x.shape.slice(0, coordinates.shape.at(-1))) > 0;
 }
 
 /** Picks elements or slices by coordinates, which lie along the last axis of `indices`: `[[0, 2], [1, 0]]` picks two. */
@@ -77,8 +82,8 @@ export function gatherNd<D extends DType>(x: Tensor<D>, indices: Indices): Tenso
   checkTensor('gatherNd', x);
   return scope(() => {
     const coordinates = toIndices('gatherNd', indices);
-    shapeAtCoordinates('gatherNd', x, coordinates);
-    return apply('GatherNd', [x, coordinates]);
+    const shape = shapeAtCoordinates('gatherNd', x, coordinates);
+    return hasEmptySlices(x, coordinates) ? reshape(x, shape) : apply('GatherNd', [x, coordinates]);
   });
 }
 
@@ -117,7 +122,7 @@ export function booleanMask<D extends DType>(x: Tensor<D>, mask: Tensor<'bool'>,
     throw new ShapeError('booleanMask', `the mask must have the sizes of x from axis ${axis} on`, { x, mask });
   }
   return scope(() => {
-    const merged = reshape(x, x.shape.toSpliced(axis, mask.rank, countOf(mask.shape)));
+    const merged = reshape(x, x.shape.toSpliced(axis, mask.rank, isKnown(mask.shape) ? mask.size : -1));
     return gather(merged, flatten(apply('Where', [flatten(mask)])), { axis });
   });
 }

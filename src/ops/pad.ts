@@ -13,7 +13,7 @@ import { RANK_LIMITS } from './rank-limits.js';
 import { alongAxis, checkKnown } from './shape.js';
 
 /** How many elements to add before and after. */
-export type Margins = readonly [before: number, after: number];
+type Margins = readonly [before: number, after: number];
 
 /** The options of {@link pad}. */
 export interface PadOptions<D extends DType = 'float32'> {
@@ -51,7 +51,7 @@ function marginsOf(x: AnyTensor, widths: unknown): readonly Margins[] {
 }
 
 /** Margins as an op's input. Call it in a scope. */
-export function paddingsInput(margins: readonly Margins[]): AnyTensor {
+function paddingsInput(margins: readonly Margins[]): AnyTensor {
   const wide = margins.some(([before, after]) => before + after >= 2 ** 31);
   return tensor(margins.flat(), { dtype: wide ? 'int64' : 'int32', shape: [margins.length, 2] });
 }

@@ -1,6 +1,6 @@
 /** Integer arithmetic on indices, for ops, rules and batching. Call these in a scope. */
 import type { DType } from '../base/dtypes.js';
-import { isKnown, sizeOf, type Shape } from '../base/shapes.js';
+import { sizeOf, type Shape } from '../base/shapes.js';
 import { apply } from '../core/apply.js';
 import { scalarValue } from '../core/constants.js';
 import type { AnyTensor } from '../core/tensor.js';
@@ -10,11 +10,6 @@ import { broadcastTo, concat, reshape } from './shape.js';
 /** Whether the elements can be read now: they belong to neither jit nor vmap. */
 export function isReadable(x: AnyTensor): boolean {
   return x.value instanceof ConcreteValue;
-}
-
-/** The number of elements in a shape, or -1 where jit cannot tell. */
-export function countOf(shape: Shape): number {
-  return isKnown(shape) ? sizeOf(shape) : -1;
 }
 
 export function repeated(value: number, count: number): number[] {

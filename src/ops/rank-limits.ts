@@ -3,9 +3,9 @@ export const RANK_LIMITS = {
   broadcast: 5,
   mirrorPad: 5,
   reverseSequence: 5,
+  pad: 6,
   /** The number of coordinates in an index of GatherNd, ScatterNd and their kin. */
   coordinates: 7,
-  pad: 8,
   reverse: 8,
   slice: 8,
 } as const;

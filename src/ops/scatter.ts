@@ -7,7 +7,8 @@ import { apply } from '../core/apply.js';
 import { scope } from '../core/claim.js';
 import type { AnyTensor, Tensor } from '../core/tensor.js';
 import { filling } from './filling.js';
-import { shapeAlongAxis, shapeAtCoordinates, toIndices, type Indices } from './gather.js';
+import { hasEmptySlices, shapeAlongAxis, shapeAtCoordinates, toIndices, type Indices } from './gather.js';
+import { identity } from './identity.js';
 import { ANY, NUMERIC, REAL, checkKind, type Operand } from './operands.js';
 import { withRowNumbers } from './positions.js';
 import { broadcastTo, checkKnown, expandDims, moveAxis, reshape, type AxisOption } from './shape.js';
@@ -32,6 +33,10 @@ function opFor(subject: string, x: AnyTensor, { combine = 'replace' }: ScatterOp
   return op;
 }
 
+function written(op: string, x: AnyTensor, coordinates: AnyTensor, updates: AnyTensor): AnyTensor {
+  return hasEmptySlices(x, coordinates) ? identity(x) : apply(op, [x, coordinates, updates]);
+}
+
 /** A copy of `x` with `updates` written where {@link gather} would read. They broadcast to the shape of its result. */
 export function scatter<D extends DType>(
   x: Tensor<D>,
@@ -47,7 +52,7 @@ export function scatter<D extends DType>(
     const values = filling('scatter', x, updates, x.shape.toSpliced(axis, 1, ...given.shape));
     const merged = given.rank === 1 ? values : reshape(values, x.shape.with(axis, given.size));
     const rows = expandDims(reshape(given, [-1]), { axis: 1 });
-    return moveAxis(apply(op, [moveAxis(x, axis, 0), rows, moveAxis(merged, axis, 0)]), 0, axis);
+    return moveAxis(written(op, moveAxis(x, axis, 0), rows, moveAxis(merged, axis, 0)), 0, axis);
   });
 }
 
@@ -64,8 +69,8 @@ export function scatterNd<D extends DType>(
     const coordinates = toIndices('scatterNd', indices);
     const values = filling('scatterNd', x, updates, shapeAtCoordinates('scatterNd', x, coordinates));
     // The engine reads a vector as many indices, and not as one.
-    const single = coordinates.rank === 1;
-    return apply(op, single ? [x, expandDims(coordinates), expandDims(values)] : [x, coordinates, values]);
+    if (coordinates.rank === 1) return written(op, x, expandDims(coordinates), expandDims(values));
+    return written(op, x, coordinates, values);
   });
 }
 
@@ -89,7 +94,7 @@ export function putAlongAxis<D extends DType>(
     const others = x.shape.toSpliced(axis, 1);
     const lines = (of: AnyTensor): AnyTensor => reshape(moveAxis(of, axis, -1), [sizeOf(others), of.shape[axis]]);
     const coordinates = withRowNumbers(expandDims(lines(broadcastTo(picks, shape)), { axis: 2 }));
-    const written = apply(op, [lines(x), coordinates, lines(filling('putAlongAxis', x, updates, shape))]);
-    return moveAxis(reshape(written, [...others, x.shape[axis]]), -1, axis);
+    const result = written(op, lines(x), coordinates, lines(filling('putAlongAxis', x, updates, shape)));
+    return moveAxis(reshape(result, [...others, x.shape[axis]]), -1, axis);
   });
 }

@@ -80,6 +80,7 @@ export function sparseMatmul<D extends Differentiable>(
       const name = adjoint ? 'the adjoint of a' : 'a';
       throw new ShapeError('sparseMatmul', `${name} has ${columns} columns but b has ${b.shape[0]} rows`, operands);
     }
+    checkShape('sparseMatmul', [a.shape[adjoint ? 1 : 0], ...b.shape.slice(1).map(Math.abs)]);
     const matrix = b.rank === 1 ? expandDims(b, { axis: 1 }) : b;
     const inputs = [indices, a.values, vectorValue(a.shape, 'int64'), matrix];
     const product = apply('SparseTensorDenseMatMul', inputs, { adjoint_a: adjoint });

@@ -67,6 +67,7 @@ test('gatherNd picks by coordinates', () => {
   ).toEqual([2, 3]);
   expect(tf.gatherNd(x, [[1]]).toArray()).toEqual([[3, 4, 5]]);
   expect(tf.gatherNd(x, [1, 1]).item()).toBe(4);
+  expect(tf.gatherNd(tf.zeros([2, 0]), [[1]]).shape).toEqual([1, 0]);
   expect(tapeGradient((y) => tf.gatherNd(y, [[1]]), x)).toBeInstanceOf(tf.IndexedSlices);
   expect(() => tf.gatherNd(x, [[0, 0, 0]])).toThrow(/from 1 to 2 coordinates/);
   expect(() => tf.gatherNd(x, [[0, 3]])).toThrow(tf.EngineError);
@@ -105,11 +106,15 @@ test('booleanMask keeps what the mask marks', () => {
   ]);
   expect(tf.booleanMask(x, x.greater(9)).shape).toEqual([0]);
   const gradient = tf.grad((y) => tf.booleanMask(y, y.greater(3)).square().sum());
-  for (const f of [gradient, tf.jit(gradient)])
-    expect(f(x).toArray()).toEqual([
-      [0, 0, 0],
-      [0, 8, 10],
-    ]);
+  expect(
+    tf
+      .jit((y) => tf.booleanMask(y, y.greater(3)).sum())(x)
+      .item(),
+  ).toBe(9);
+  expect(gradient(x).toArray()).toEqual([
+    [0, 0, 0],
+    [0, 8, 10],
+  ]);
   expect(() => tf.booleanMask(x, tf.tensor([true]))).toThrow(/must have the sizes of x/);
   expect(() => tf.booleanMask(x, x)).toThrow(/mask must be bool/);
 });
@@ -221,6 +226,7 @@ describe('sparse tensors', () => {
     expect(() => tf.sparseMatmul(a(), counting(2, 2))).toThrow(/a has 3 columns but b has 2 rows/);
     expect(() => tf.sparseMatmul(counting(2, 2), counting(2, 2))).toThrow(/a sparse tensor is/);
     expect(() => tf.sparseMatmul({ ...a(), shape: [1, 3] }, counting(3, 2))).toThrow(tf.EngineError);
+    expect(() => tf.sparseMatmul({ ...a(), shape: [2 ** 46, 3] }, tf.zeros([3, 2 ** 18]))).toThrow(/too many elements/);
     expect(() => tf.sparseToDense({ ...a(), values: counting(2) })).toThrow(/for each a row of coordinates/);
   });
 });

@@ -3,6 +3,7 @@ import type { AnyTensor } from '../../core/tensor.js';
 import { mul } from '../../ops/arithmetic.js';
 import { cast } from '../../ops/conversion.js';
 import { scalar } from '../../ops/creation.js';
+import { positions } from '../../ops/positions.js';
 import { raw } from '../../ops/raw.js';
 import { sum } from '../../ops/reduce.js';
 import { reshape } from '../../ops/shape.js';
@@ -30,14 +31,6 @@ export const creationRules: AnyRule[] = [
     .wrt('stop', [], (g) => alongRamp(g, 0, 1)),
   rule(raw.Range)
     .wrt('start', [], (g, { start }) => reshape(sum(g), start.shape))
-    .wrt('delta', [], (g, { delta }) => {
-      const steps = raw.Range({
-        start: 0,
-        limit: g.size < 0 ? raw.Size({ input: g }) : g.size,
-        delta: 1,
-        Tidx: 'int32',
-      });
-      return reshape(sum(mul(g, cast(steps, g.dtype))), delta.shape);
-    })
+    .wrt('delta', [], (g, { delta }) => reshape(sum(mul(g, cast(positions(g.shape), g.dtype))), delta.shape))
     .zero('limit'),
 ];

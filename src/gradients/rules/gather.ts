@@ -6,10 +6,10 @@ import type { AnyTensor } from '../../core/tensor.js';
 import { add, mul } from '../../ops/arithmetic.js';
 import { cast } from '../../ops/conversion.js';
 import { gather } from '../../ops/gather.js';
-import { countOf, positions } from '../../ops/positions.js';
+import { positions } from '../../ops/positions.js';
 import { raw } from '../../ops/raw.js';
 import { sum } from '../../ops/reduce.js';
-import { checkKnown, flatten, reshape, swapAxes } from '../../ops/shape.js';
+import { flatten, reshape, swapAxes } from '../../ops/shape.js';
 import { axisIn, sentBack } from '../routing.js';
 import { linear, type AnyRule, type TensorSpec } from '../rule.js';
 
@@ -18,16 +18,15 @@ const widened = (indices: AnyTensor): AnyTensor => (isIndex(indices.dtype) ? ind
 
 export function rowSlices(g: AnyTensor, indices: AnyTensor, table: Shape): IndexedSlices<AnyTensor['dtype']> {
   if (indices.rank === 1) return new IndexedSlices(g, widened(indices), table);
-  return new IndexedSlices(reshape(g, table.with(0, countOf(indices.shape))), flatten(widened(indices)), table);
+  return new IndexedSlices(reshape(g, table.with(0, indices.size)), flatten(widened(indices)), table);
 }
 
 function ungather(g: AnyTensor, table: TensorSpec, indices: AnyTensor, axis: number, batchDims: number): AnyGradient {
   const { shape } = table;
-  checkKnown('the gradient of a gather', table);
   if (axis === 0) return rowSlices(g, indices, shape);
   const shared = batchDims < 0 ? batchDims + indices.rank : batchDims;
   const [batch, before, after] = [shape.slice(0, shared), shape.slice(shared, axis), shape.slice(axis + 1)].map(sizeOf);
-  const [length, picks] = [shape[axis], countOf(indices.shape.slice(shared))];
+  const [length, picks] = [shape[axis], sizeOf(indices.shape.slice(shared))];
   let rows = reshape(widened(indices), [batch, picks]);
   if (batch > 1) {
     // With the batch's tables laid end to end, one sum serves them all.
@@ -40,8 +39,7 @@ function ungather(g: AnyTensor, table: TensorSpec, indices: AnyTensor, axis: num
 
 function ungatherNd(g: AnyTensor, table: TensorSpec, indices: AnyTensor, bad_indices_policy = ''): AnyGradient {
   const { shape } = table;
-  checkKnown('the gradient of a gather', table);
-  const [count, depth] = [countOf(indices.shape.slice(0, -1)), indices.shape.at(-1) as number];
+  const [count, depth] = [sizeOf(indices.shape.slice(0, -1)), indices.shape.at(-1) as number];
   const updates = reshape(g, [count, ...shape.slice(depth)]);
   if (depth === 0) return sum(updates, { axis: 0 });
   if (depth === 1 && bad_indices_policy !== 'IGNORE') return rowSlices(updates, flatten(indices), shape);

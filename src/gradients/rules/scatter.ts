@@ -1,14 +1,12 @@
 /** Rules for ops that write by index. Where writes collide, only the one that lasts gets a gradient. */
-import { isKnown } from '../../base/shapes.js';
 import type { AnyTensor } from '../../core/tensor.js';
 import { div, neg } from '../../ops/arithmetic.js';
 import { greater, less, where } from '../../ops/comparison.js';
 import { cast } from '../../ops/conversion.js';
-import { scalar, zerosOf } from '../../ops/creation.js';
+import { full, scalar, zerosOf } from '../../ops/creation.js';
 import { positions } from '../../ops/positions.js';
 import { raw } from '../../ops/raw.js';
-import { checkKnown, concat, expandDims, flatten, reshape, splitBySizes } from '../../ops/shape.js';
-import { slice } from '../../ops/slice.js';
+import { concat, expandDims, flatten, reshape, splitBySizes } from '../../ops/shape.js';
 import { sentBack } from '../routing.js';
 import { linear, rule, type AnyRule, type TensorSpec } from '../rule.js';
 
@@ -33,12 +31,7 @@ function targets(x: AnyTensor, indices: AnyTensor, updates: TensorSpec, attrs: P
 
 /** The gradient of each write in turn. Writing their numbers in place of their values shows which ones last. */
 function lastWrites(g: AnyTensor, coordinates: AnyTensor, attrs: Policy): AnyTensor {
-  checkKnown('the gradient of a scatter', coordinates);
-  const depth = coordinates.shape.at(-1) as number;
-  const cells = g.shape.slice(0, depth);
-  // Under jit, a stitch has as many rows as its indices say at run time.
-  const dims = isKnown(cells) ? cells : slice(raw.Shape({ input: g }), { stop: depth });
-  const unwritten = raw.Fill({ dims, value: scalar(-1, 'int32') });
+  const unwritten = full(g.shape.slice(0, coordinates.shape.at(-1)), -1, { dtype: 'int32' });
   const updates = positions(coordinates.shape.slice(0, -1));
   const writers = raw.TensorScatterUpdate({ tensor: unwritten, indices: coordinates, updates, ...policyOf(attrs) });
   return sentBack(g, writers, updates.size);
@@ -95,7 +88,6 @@ export const scatterRules: AnyRule[] = [
   extremeRule(raw.TensorScatterMin, greater),
 
   linear(raw.DynamicPartition).wrt('data', ['partitions'], (g, { data, partitions }, { num_partitions }) => {
-    checkKnown('the gradient of DynamicPartition', data);
     const sources = raw.DynamicPartition({ data: positions(partitions.shape), partitions, num_partitions });
     return reshape(sentBack(concat(g), concat(sources), partitions.size), data.shape);
   }),

@@ -5,7 +5,7 @@ import { neg } from '../../ops/arithmetic.js';
 import { raw } from '../../ops/raw.js';
 import { sum } from '../../ops/reduce.js';
 import { concat, reshape, splitBySizes, stack, transpose, unstack } from '../../ops/shape.js';
-import { axisIn, withShape } from '../routing.js';
+import { axisIn } from '../routing.js';
 import { linear, type AnyRule, type TensorSpec } from '../rule.js';
 
 function inverse(permutation: AnyTensor): number[] {
@@ -67,16 +67,16 @@ export const shapeRules: AnyRule[] = [
   linear(raw.DepthToSpace).wrt('input', [], (g, _, { block_size, data_format }) =>
     raw.SpaceToDepth({ input: g, block_size, data_format }),
   ),
-  linear(raw.SpaceToBatch).wrt('input', ['paddings'], (g, { input, paddings }, { block_size }) =>
-    withShape(raw.BatchToSpace({ input: g, crops: paddings, block_size }), input.shape),
+  linear(raw.SpaceToBatch).wrt('input', ['paddings'], (g, { paddings }, { block_size }) =>
+    raw.BatchToSpace({ input: g, crops: paddings, block_size }),
   ),
-  linear(raw.BatchToSpace).wrt('input', ['crops'], (g, { input, crops }, { block_size }) =>
-    withShape(raw.SpaceToBatch({ input: g, paddings: crops, block_size }), input.shape),
+  linear(raw.BatchToSpace).wrt('input', ['crops'], (g, { crops }, { block_size }) =>
+    raw.SpaceToBatch({ input: g, paddings: crops, block_size }),
   ),
-  linear(raw.SpaceToBatchND).wrt('input', ['block_shape', 'paddings'], (g, { input, block_shape, paddings }) =>
-    withShape(raw.BatchToSpaceND({ input: g, block_shape, crops: paddings }), input.shape),
+  linear(raw.SpaceToBatchND).wrt('input', ['block_shape', 'paddings'], (g, { block_shape, paddings }) =>
+    raw.BatchToSpaceND({ input: g, block_shape, crops: paddings }),
   ),
-  linear(raw.BatchToSpaceND).wrt('input', ['block_shape', 'crops'], (g, { input, block_shape, crops }) =>
-    withShape(raw.SpaceToBatchND({ input: g, block_shape, paddings: crops }), input.shape),
+  linear(raw.BatchToSpaceND).wrt('input', ['block_shape', 'crops'], (g, { block_shape, crops }) =>
+    raw.SpaceToBatchND({ input: g, block_shape, paddings: crops }),
   ),
 ];

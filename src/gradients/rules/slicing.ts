@@ -4,10 +4,10 @@ import { integersOf, type AnyTensor } from '../../core/tensor.js';
 import { add } from '../../ops/arithmetic.js';
 import { full, tensor, zerosOf } from '../../ops/creation.js';
 import { gather } from '../../ops/gather.js';
-import { paddingsInput } from '../../ops/pad.js';
+import { pad } from '../../ops/pad.js';
 import { isReadable, repeated } from '../../ops/positions.js';
 import { raw } from '../../ops/raw.js';
-import { checkKnown, reshape } from '../../ops/shape.js';
+import { reshape } from '../../ops/shape.js';
 import { sumWhere, withShape } from '../routing.js';
 import { linear, type AnyRule } from '../rule.js';
 import { unbroadcast } from '../unbroadcast.js';
@@ -25,11 +25,10 @@ function samePart({ begin, end, strides }: Bounds, attrs: Masks): Bounds & Masks
 
 /** Zeros of `shape`, with `g` placed at `begin`. */
 function placed(g: AnyTensor, begin: AnyTensor, shape: Shape): AnyTensor {
-  checkKnown('the gradient of Slice', g);
   if (g.rank === 0) return g;
   if (isReadable(begin)) {
-    const margins = integersOf(begin).map((before, axis) => [before, shape[axis] - before - g.shape[axis]] as const);
-    return raw.Pad({ input: g, paddings: paddingsInput(margins) });
+    const margins = integersOf(begin).map((before, axis) => [before, shape[axis] - before - g.shape[axis]]);
+    return pad(g, margins);
   }
   const end = add(begin, tensor(g.shape, { dtype: begin.dtype }));
   return raw.StridedSliceGrad({ shape, begin, end, strides: repeated(1, g.rank), dy: g });
@@ -41,20 +40,14 @@ function interior(g: AnyTensor, paddings: AnyTensor, shape: Shape): AnyTensor {
   const begin = isReadable(paddings)
     ? integersOf(paddings).filter((_, index) => index % 2 === 0)
     : gather(paddings, 0, { axis: 1 });
-  // Slice would read a size that jit cannot tell, -1, as "all the rest".
-  checkKnown('the gradient of Pad', { dtype: g.dtype, shape });
-  return withShape(raw.Slice({ input: g, begin, size: shape }), shape);
+  return raw.Slice({ input: g, begin, size: shape });
 }
 
 export const slicingRules: AnyRule[] = [
-  linear(raw.Slice).wrt('input', ['begin'], (g, { input, begin }) => {
-    checkKnown('the gradient of Slice', input);
-    return placed(g, begin, input.shape);
-  }),
-  linear(raw.StridedSlice).wrt('input', BOUNDS, (g, values, attrs) => {
-    checkKnown('the gradient of StridedSlice', values.input);
-    return raw.StridedSliceGrad({ shape: values.input.shape, dy: g, ...samePart(values, attrs) });
-  }),
+  linear(raw.Slice).wrt('input', ['begin'], (g, { input, begin }) => placed(g, begin, input.shape)),
+  linear(raw.StridedSlice).wrt('input', BOUNDS, (g, values, attrs) =>
+    raw.StridedSliceGrad({ shape: values.input.shape, dy: g, ...samePart(values, attrs) }),
+  ),
   linear(raw.StridedSliceGrad).wrt('dy', BOUNDS, (g, values, attrs) =>
     withShape(raw.StridedSlice({ input: g, ...samePart(values, attrs) }), values.dy.shape),
   ),
@@ -76,9 +69,10 @@ export const slicingRules: AnyRule[] = [
       sumWhere(raw.PadV2({ input: full(input.shape, false), paddings, constant_values: true }), g),
     ),
   linear(raw.MirrorPad).wrt('input', ['paddings'], (g, { input, paddings }, { mode }) =>
-    withShape(raw.MirrorPadGrad({ input: g, paddings, mode }), input.shape),
+    // The kernel refuses an empty axis.
+    g.size === 0 ? reshape(g, input.shape) : raw.MirrorPadGrad({ input: g, paddings, mode }),
   ),
-  linear(raw.MirrorPadGrad).wrt('input', ['paddings'], (g, { input, paddings }, { mode }) =>
-    withShape(raw.MirrorPad({ input: g, paddings, mode }), input.shape),
+  linear(raw.MirrorPadGrad).wrt('input', ['paddings'], (g, { paddings }, { mode }) =>
+    raw.MirrorPad({ input: g, paddings, mode }),
   ),
 ];

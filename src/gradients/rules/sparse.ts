@@ -13,17 +13,14 @@ import { raw } from '../../ops/raw.js';
 import { roll } from '../../ops/rearrange.js';
 import { sum } from '../../ops/reduce.js';
 import { scatter } from '../../ops/scatter.js';
-import { checkKnown, flatten, reshape, transpose, unstack } from '../../ops/shape.js';
+import { flatten, reshape, transpose, unstack } from '../../ops/shape.js';
 import { slice } from '../../ops/slice.js';
 import { sentBack, sumWhere, withShape } from '../routing.js';
 import { linear, multilinear, rule, type AnyRule, type TensorSpec } from '../rule.js';
 import { rowSlices } from './gather.js';
 
 /** Each entry's number. An op run on these in place of the values shows where it puts each one. */
-function numbersOf(values: TensorSpec): AnyTensor {
-  checkKnown('the gradient of a sparse op', values);
-  return positions(values.shape);
-}
+const numbersOf = (values: TensorSpec): AnyTensor => positions(values.shape);
 
 /** Where each entry falls in a flattened dense tensor of `shape`, which broadcasts to the sparse one. */
 function offsetsIn(shape: Shape, indices: AnyTensor): AnyTensor {
@@ -50,8 +47,7 @@ function segmentRule(op: SegmentOp, divisor?: (count: AnyTensor) => AnyTensor): 
     let rows = gather(g, segment_ids);
     if (divisor) {
       const ones = onesOf({ dtype: 'int32', shape: segment_ids.shape });
-      const counts =
-        g.shape[0] < 0 ? raw.SegmentSum({ data: ones, segment_ids }) : sentBack(ones, segment_ids, g.shape[0]);
+      const counts = sentBack(ones, segment_ids, g.shape[0]);
       const each = divisor(cast(gather(counts, segment_ids), g.dtype));
       rows = div(rows, reshape(each, [each.size, ...repeated(1, g.rank - 1)]));
     }
@@ -107,8 +103,7 @@ export const sparseRules: AnyRule[] = [
       if (!g) return { a_values: null, b_values: null };
       const { a_indices, b_indices, sum_indices } = values;
       // The engine finds each entry's place in the sum, counted from 1, and gives 0 for one that the threshold dropped.
-      const limit = add(raw.Size({ input: g }), 1);
-      const backprop_val_grad = raw.Range({ start: 1, limit, delta: 1 });
+      const backprop_val_grad = add(numbersOf(g), 1);
       const places = raw.SparseAddGrad({ backprop_val_grad, a_indices, b_indices, sum_indices });
       const [a_values, b_values] = places.map((place) => gather(pad(g, [1, 0]), place));
       return { a_values, b_values };
