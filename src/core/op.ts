@@ -33,7 +33,10 @@ export class Op {
 
   withDefaults(attrs: Attrs): Attrs {
     this.defaults ??= Object.fromEntries(
-      this.def.attrs.filter((attr) => attr.default !== undefined).map((attr) => [attr.name, attr.default]),
+      this.def.attrs
+        // The default of a dtype that follows from an input may not be that input's.
+        .filter((attr) => attr.default !== undefined && !this.def.inputs.some(({ typeAttr }) => typeAttr === attr.name))
+        .map((attr) => [attr.name, attr.default]),
     );
     return attrs === NO_ATTRS ? this.defaults : { ...this.defaults, ...attrs };
   }
