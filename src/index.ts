@@ -88,6 +88,8 @@ export { slice, updateSlice, type Selector } from './ops/slice.js';
 export { sparseMatmul, sparseToDense, type SparseTensor } from './ops/sparse.js';
 
 // Linear algebra, signals and images
+export * as fft from './ops/fft/index.js';
+export * as linalg from './ops/linalg/index.js';
 export { dot, matmul, outer, type MatmulOptions } from './ops/matmul.js';
 
 // Gradients and transforms

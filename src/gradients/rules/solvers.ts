@@ -116,6 +116,10 @@ export const solverRules: AnyRule[] = [
   rule(raw.MatrixSolveLs).joint(
     ['matrix', 'rhs', 'l2_regularizer'],
     ['matrix', 'rhs', 'l2_regularizer', 'output'],
-    (g, values, { fast }) => (fast ? ridgeGradients(g, values) : minimumNormGradients(g, values)),
+    (g, values, { fast }) => {
+      // The kernel writes nothing for an empty matrix.
+      if (values.matrix.shape.includes(0)) return { matrix: null, rhs: null, l2_regularizer: null };
+      return fast ? ridgeGradients(g, values) : minimumNormGradients(g, values);
+    },
   ),
 ];

@@ -1,0 +1,19 @@
+/** Discrete Fourier transforms, as NumPy defines them. */
+export { fftfreq, fftshift, ifftshift, rfftfreq, type FrequencyOptions } from './frequencies.js';
+export {
+  fft,
+  fft2,
+  fftn,
+  ifft,
+  ifft2,
+  ifftn,
+  irfft,
+  irfft2,
+  irfftn,
+  rfft,
+  rfft2,
+  rfftn,
+  type AxesOptions,
+  type AxisOptions,
+  type Normalisation,
+} from './transforms.js';

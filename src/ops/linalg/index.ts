@@ -1,0 +1,26 @@
+/** Linear algebra on the matrices in the last two axes. Leading axes are a batch. */
+export type { Factorable } from './checks.js';
+export { cross } from './cross.js';
+export {
+  cholesky,
+  eig,
+  eigh,
+  eigvals,
+  eigvalsh,
+  qr,
+  svd,
+  svdvals,
+  type BasisOptions,
+  type ComplexOf,
+} from './decompositions.js';
+export { diag, diagEmbed, diagonal, trace, tril, triu, type DiagonalOption } from './diagonals.js';
+export { det, inv, matrixPower, slogdet, sqrtm } from './matrix-functions.js';
+export {
+  lstsq,
+  pinv,
+  solve,
+  solveTriangular,
+  solveTridiagonal,
+  type LeastSquaresOptions,
+  type TriangularOptions,
+} from './solve.js';

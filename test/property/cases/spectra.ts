@@ -1,0 +1,34 @@
+import { conj, mul, sum } from 'tapeflow';
+import { batchOf, dominant, matrixShape, squareShape } from '../matrices.js';
+import { cases } from '../record.js';
+
+/** Cancels the sign or phase of each column, which `like` shares. */
+const withoutPhase = (vectors, like = vectors) => mul(vectors, conj(sum(like, { axis: -2, keepDims: true })));
+
+const convention =
+  'The vectors of tied values do not turn into each other. That is exact for the first derivative of the values and ' +
+  'for functions of whole eigenspaces, and a function that tells such vectors apart gets NaN. A function that weighs ' +
+  'tied vectors by their values, and the second derivative of a nonlinear function of tied values, lose that term.';
+
+const valuesOnly = { after: ([values]) => [values], convention };
+const withVectors = { after: ([values, vectors]) => [values, withoutPhase(vectors)], convention };
+
+export default [
+  cases('SelfAdjointEigV2', (d) => ({ input: dominant(d, squareShape(d)) }), withVectors),
+  cases('SelfAdjointEigV2', (d) => ({ input: dominant(d, squareShape(d)), compute_v: false }), valuesOnly),
+  cases('Eig', (d) => ({ input: dominant(d, squareShape(d)), Tout: d.complexDType }), withVectors),
+  cases('Eig', (d) => ({ input: dominant(d, squareShape(d)), Tout: d.complexDType, compute_v: false }), valuesOnly),
+  cases('Svd', (d) => ({ input: dominant(d, matrixShape(d)) }), {
+    after: ([s, u, v]) => [s, withoutPhase(u), withoutPhase(v, u)],
+    convention,
+  }),
+  cases('Svd', (d) => ({ input: dominant(d, matrixShape(d)), compute_uv: false, full_matrices: d.bool() }), valuesOnly),
+  cases(
+    'Svd',
+    (d) => {
+      const rows = d.int(2, 3);
+      return { input: dominant(d, [...batchOf(d), rows, rows + d.int(-1, 1)]), full_matrices: true };
+    },
+    { dtypes: ['float32', 'float64'], after: ([s, u, v]) => [s, withoutPhase(u), withoutPhase(v)] },
+  ),
+];
