@@ -96,6 +96,12 @@ function anyIn(slots: readonly Slot[], flags: readonly boolean[]): boolean {
   return false;
 }
 
+/** The index of the one tracked input, or -1 if there are more. */
+function onlyTracked(tracked: readonly boolean[]): number {
+  const first = tracked.indexOf(true);
+  return tracked.includes(true, first + 1) ? -1 : first;
+}
+
 function pick<T>(slot: Slot, flat: readonly T[]): T | T[] {
   return slot.isList ? flat.slice(slot.start, slot.end) : flat[slot.start];
 }
@@ -121,10 +127,14 @@ export function backwardFromRule(
 ): BackwardFunction {
   const plan = planOf(rule, op, attrs);
   const saved: Value[] = [];
+  // A factor's gradient does not depend on the factor, though a rule can only ask for the whole list that it is in.
+  const spared = rule.kind === 'multilinear' ? onlyTracked(tracked) : -1;
   for (const clause of plan.clauses) {
     if (clause.reads.length === 0 || !anyIn(clause.inputs, tracked)) continue;
-    for (const { isOutput, start, end } of clause.reads) {
-      for (let index = start; index < end; index++) saved.push((isOutput ? outputs : inputs)[index].retain());
+    for (const { isOutput, isList, start, end } of clause.reads) {
+      for (let index = start; index < end; index++) {
+        if (isOutput || !isList || index !== spared) saved.push((isOutput ? outputs : inputs)[index].retain());
+      }
     }
   }
 
@@ -141,7 +151,11 @@ export function backwardFromRule(
       for (const slot of plan.slots) {
         const present = reads.includes(slot) ? wrap : specOf;
         const flat = slot.isOutput ? outputs : inputs;
-        values[slot.name] = slot.isList ? flat.slice(slot.start, slot.end).map(present) : present(flat[slot.start]);
+        values[slot.name] = slot.isList
+          ? flat
+              .slice(slot.start, slot.end)
+              .map((value, at) => (!slot.isOutput && slot.start + at === spared ? specOf : present)(value))
+          : present(flat[slot.start]);
       }
       const wanted = clause.joint
         ? Object.fromEntries(slots.map((s) => [s.name, pick(s, needed)]))

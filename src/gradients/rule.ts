@@ -141,7 +141,10 @@ export function linear<I, O, A>(op: RawOp<I, O, A>): Rule<I, O, A> {
   return new Rule(op, 'linear');
 }
 
-/** Linear in each floating-point or complex input while the others are fixed, as MatMul is. */
+/**
+ * Linear in each floating-point or complex input while the others are fixed, as MatMul is.
+ * The member of a list that alone is tracked is not kept, and has only its dtype and shape.
+ */
 export function multilinear<I, O, A>(op: RawOp<I, O, A>): Rule<I, O, A> {
   return new Rule(op, 'multilinear');
 }
