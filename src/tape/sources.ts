@@ -52,7 +52,8 @@ export const sharedSourceOf = new WeakMap<object, object>();
 function noteShared(sources: readonly Located<AnyTensor>[], gradients: readonly unknown[]): void {
   const firsts = new Map<object, object>();
   sources.forEach(({ leaf }, index) => {
-    const [variable, gradient] = [leaf.value.variable, gradients[index]];
+    // A pullback outlives the tensors that stood for its sources.
+    const [variable, gradient] = [!leaf.isDisposed && leaf.value.variable, gradients[index]];
     if (!variable || !gradient) return;
     const first = firsts.get(variable);
     if (first) sharedSourceOf.set(first, variable).set(gradient, variable);

@@ -2,13 +2,13 @@
 import type { Shape } from '../../base/shapes.js';
 import { integersOf, type AnyTensor } from '../../core/tensor.js';
 import { add } from '../../ops/arithmetic.js';
-import { full, tensor, zerosOf } from '../../ops/creation.js';
+import { full, zerosOf } from '../../ops/creation.js';
 import { gather } from '../../ops/gather.js';
 import { pad } from '../../ops/pad.js';
-import { isReadable, repeated } from '../../ops/positions.js';
+import { isReadable, positions } from '../../ops/positions.js';
 import { raw } from '../../ops/raw.js';
-import { reshape } from '../../ops/shape.js';
-import { sumWhere, withShape } from '../routing.js';
+import { moveAxis, reshape } from '../../ops/shape.js';
+import { sentBack, sumWhere, withShape } from '../routing.js';
 import { linear, type AnyRule } from '../rule.js';
 import { unbroadcast } from '../unbroadcast.js';
 
@@ -30,8 +30,12 @@ function placed(g: AnyTensor, begin: AnyTensor, shape: Shape): AnyTensor {
     const margins = integersOf(begin).map((before, axis) => [before, shape[axis] - before - g.shape[axis]]);
     return pad(g, margins);
   }
-  const end = add(begin, tensor(g.shape, { dtype: begin.dtype }));
-  return raw.StridedSliceGrad({ shape, begin, end, strides: repeated(1, g.rank), dy: g });
+  // The place is computed, and under vmap it differs between examples.
+  return shape.reduce((spread: AnyTensor, length, axis) => {
+    if (length === g.shape[axis]) return spread;
+    const places = add(gather(begin, axis), positions([g.shape[axis]], begin.dtype));
+    return moveAxis(sentBack(moveAxis(spread, axis, 0), places, length), 0, axis);
+  }, g);
 }
 
 /** The part of `g` inside the paddings. */

@@ -1,5 +1,6 @@
 /** Batching of slicing and padding: the batch axis is taken whole. */
 import { range } from '../../base/shapes.js';
+import { apply } from '../../core/apply.js';
 import { integersOf, type AnyTensor } from '../../core/tensor.js';
 import { add } from '../../ops/arithmetic.js';
 import { where } from '../../ops/comparison.js';
@@ -50,6 +51,18 @@ const withBatchMargins = ({ x }: Mapped): AnyTensor =>
     [0, 0],
   ]);
 
+function padded(whole: AnyTensor, paddings: Mapped, value?: AnyTensor): AnyTensor {
+  const margins = withBatchMargins(paddings);
+  if (whole.rank <= RANK_LIMITS.pad)
+    return apply(value ? 'PadV2' : 'Pad', value ? [whole, margins, value] : [whole, margins]);
+  const widths = integersOf(margins, 'vmap');
+  return pad(
+    whole,
+    range(0, widths.length / 2).map((axis) => widths.slice(2 * axis, 2 * axis + 2)),
+    { value },
+  );
+}
+
 export const slicingBatching: BatchRule[] = [
   batching(raw.Slice, ({ inputs: { input, begin, size: sizes }, size, again }) => {
     if (sizes.batched || begin.shape[0] !== input.shape.length) return undefined;
@@ -84,18 +97,18 @@ export const slicingBatching: BatchRule[] = [
       : call.again({ ...changes, input: whole, value: aligned(value, rank) });
   }),
 
-  ...batchingAll('Pad MirrorPad MirrorPadGrad', ({ op, flat, size, again }) => {
-    const [input, paddings] = flat;
-    const limit = op.name === 'Pad' ? RANK_LIMITS.pad : RANK_LIMITS.mirrorPad;
-    if (paddings.batched || input.shape.length >= limit || (size === 0 && op.name !== 'Pad')) return undefined;
-    return again({ paddings: withBatchMargins(paddings) });
-  }),
-  batching(raw.PadV2, ({ inputs: { input, paddings, constant_values }, size, again }) => {
-    if (paddings.batched || input.shape.length >= RANK_LIMITS.pad) return undefined;
-    if (!constant_values.batched) return again({ paddings: withBatchMargins(paddings) });
+  batching(raw.Pad, ({ inputs: { input, paddings } }) => (paddings.batched ? undefined : padded(input.x, paddings))),
+  batching(raw.PadV2, ({ inputs: { input, paddings, constant_values }, size }) => {
+    if (paddings.batched) return undefined;
+    if (!constant_values.batched) return padded(input.x, paddings, constant_values.x);
     const inside = raw.Pad({ input: full(input.shape, true), paddings: paddings.x });
-    const padded = raw.Pad({ input: withBatch(input, size), paddings: withBatchMargins(paddings) });
-    const rows = where(flatten(inside), reshape(padded, [size, inside.size]), aligned(constant_values, 1));
-    return reshape(rows, padded.shape);
+    const whole = padded(withBatch(input, size), paddings);
+    const rows = where(flatten(inside), reshape(whole, [size, inside.size]), aligned(constant_values, 1));
+    return reshape(rows, whole.shape);
+  }),
+  ...batchingAll('MirrorPad MirrorPadGrad', ({ op, flat: [input, paddings], size, again }) => {
+    if (paddings.batched || input.shape.length >= RANK_LIMITS.mirrorPad) return undefined;
+    // This kernel refuses an empty axis.
+    return size === 0 && op.name === 'MirrorPadGrad' ? undefined : again({ paddings: withBatchMargins(paddings) });
   }),
 ];
