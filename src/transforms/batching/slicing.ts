@@ -106,9 +106,9 @@ export const slicingBatching: BatchRule[] = [
     const rows = where(flatten(inside), reshape(whole, [size, inside.size]), aligned(constant_values, 1));
     return reshape(rows, whole.shape);
   }),
-  ...batchingAll('MirrorPad MirrorPadGrad', ({ op, flat: [input, paddings], size, again }) => {
+  ...batchingAll('MirrorPad MirrorPadGrad', ({ flat: [input, paddings], size, again }) => {
     if (paddings.batched || input.shape.length >= RANK_LIMITS.mirrorPad) return undefined;
-    // This kernel refuses an empty axis.
-    return size === 0 && op.name === 'MirrorPadGrad' ? undefined : again({ paddings: withBatchMargins(paddings) });
+    // These kernels refuse an empty axis.
+    return size === 0 ? undefined : again({ paddings: withBatchMargins(paddings) });
   }),
 ];
