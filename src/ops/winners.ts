@@ -11,9 +11,9 @@ import { fold, isPadded, unfold, windowCounts, type Window } from './windows.js'
 
 const TAPS = 2;
 
-/** Keeps the first true tap of each window, or the last. */
-export function oneTap(taps: AnyTensor, { last = false } = {}): AnyTensor {
-  const seen = raw.Cumsum({ x: cast(taps, 'int32'), axis: TAPS, reverse: last });
+/** Keeps the first true tap of each window. */
+export function oneTap(taps: AnyTensor): AnyTensor {
+  const seen = raw.Cumsum({ x: cast(taps, 'int32'), axis: TAPS });
   return raw.LogicalAnd({ x: taps, y: equal(seen, 1) });
 }
 

@@ -1,8 +1,11 @@
 import type { AnyRule } from '../rule.js';
 import { arithmeticRules } from './arithmetic.js';
 import { biasRules } from './bias.js';
+import { colorRules } from './color.js';
 import { convolutionRules } from './convolution.js';
 import { creationRules } from './creation.js';
+import { cropRules } from './crop.js';
+import { ctcRules } from './ctc.js';
 import { diagonalRules } from './diagonals.js';
 import { einsumRules } from './einsum.js';
 import { elementaryRules } from './elementary.js';
@@ -13,9 +16,13 @@ import { identityRules } from './identity.js';
 import { lossRules } from './losses.js';
 import { matmulRules } from './matmul.js';
 import { matrixFunctionRules } from './matrix-functions.js';
+import { normalizationRules } from './normalization.js';
+import { patchRules } from './patches.js';
 import { poolingRules } from './pooling.js';
+import { projectiveRules } from './projective.js';
 import { reduceRules } from './reduce.js';
 import { scatterRules } from './scatter.js';
+import { resizeRules } from './resize.js';
 import { shapeRules } from './shape.js';
 import { slicingRules } from './slicing.js';
 import { softmaxRules } from './softmax.js';
@@ -26,8 +33,14 @@ import { spectrumRules } from './spectra.js';
 export const BUILT_IN_RULES: readonly AnyRule[] = [
   ...arithmeticRules,
   ...biasRules,
+  ...colorRules,
   ...convolutionRules,
+  ...cropRules,
+  ...ctcRules,
+  ...diagonalRules,
   ...elementaryRules,
+  ...factorisationRules,
+  ...fftRules,
   ...gatherRules,
   ...scatterRules,
   ...slicingRules,
@@ -37,14 +50,15 @@ export const BUILT_IN_RULES: readonly AnyRule[] = [
   ...identityRules,
   ...lossRules,
   ...matmulRules,
-  ...diagonalRules,
-  ...factorisationRules,
-  ...fftRules,
   ...matrixFunctionRules,
-  ...solverRules,
-  ...spectrumRules,
+  ...normalizationRules,
+  ...patchRules,
   ...poolingRules,
+  ...projectiveRules,
   ...reduceRules,
+  ...resizeRules,
   ...shapeRules,
   ...softmaxRules,
+  ...solverRules,
+  ...spectrumRules,
 ];
