@@ -74,14 +74,16 @@ export function paddingAttrs(shape: Shape, window: Window): { padding: string; e
 
 /** Converts between an op's `data_format` and channels last. */
 export interface Layout {
+  readonly isChannelsLast: boolean;
   /** Reorders a shape, or any list with an entry an axis, to channels last. */
   order<T>(list: readonly T[]): readonly T[];
   enter(x: AnyTensor): AnyTensor;
   leave(x: AnyTensor): AnyTensor;
 }
 
-const CHANNELS_LAST: Layout = { order: (list) => list, enter: (x) => x, leave: (x) => x };
+const CHANNELS_LAST: Layout = { isChannelsLast: true, order: (list) => list, enter: (x) => x, leave: (x) => x };
 const CHANNELS_FIRST: Layout = {
+  isChannelsLast: false,
   order: (list) => [list[0], ...list.slice(2), list[1]],
   enter: (x) => moveAxis(x, 1, -1),
   leave: (x) => moveAxis(x, -1, 1),

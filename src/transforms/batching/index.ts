@@ -1,9 +1,12 @@
 import { ruleFor } from '../../gradients/registry.js';
+import { convolutionBatching } from './convolution.js';
 import { einsumBatching } from './einsum.js';
 import { batchSameShape, elementwiseBatching } from './elementwise.js';
+import { imageBatching } from './image.js';
 import { indexingBatching } from './indexing.js';
 import { matmulBatching } from './matmul.js';
 import { matrixBatching } from './matrices.js';
+import { networkBatching } from './network.js';
 import type { BatchFunction } from './rule.js';
 import { shapeBatching } from './shape.js';
 import { slicingBatching } from './slicing.js';
@@ -15,6 +18,9 @@ const BATCH_RULES = new Map([
   ...slicingBatching,
   ...indexingBatching,
   ...einsumBatching,
+  ...convolutionBatching,
+  ...networkBatching,
+  ...imageBatching,
   ...sparseBatching,
   ...matmulBatching,
   ...matrixBatching,
