@@ -112,7 +112,12 @@ function rowsOf(shape: Shape, groups: number): [rows: number, columns: number] {
 
 function rulesFor(kernels: ConvolutionKernels): BatchRule[] {
   const rank = kernels === VOLUMETRIC ? 5 : 4;
-  const plan = ({ size, attrs }: BatchCall, input: Shape, filter: Shape, y?: Mapped): BatchedConvolution | undefined => {
+  const plan = (
+    { size, attrs }: BatchCall,
+    input: Shape,
+    filter: Shape,
+    y?: Mapped,
+  ): BatchedConvolution | undefined => {
     if (size === 0 || input.length !== rank || filter.length !== rank) return undefined;
     const call = new ConvolutionCall(kernels, input, filter, attrs as unknown as WindowAttrs);
     if (kernels === DEPTHWISE && filter[2] !== call.convolution.input[3]) return undefined;

@@ -26,6 +26,8 @@ const batchBiasAddGrad: BatchFunction = ({ flat: [{ x, shape }], attrs }) => {
   return sum(x, { axis: range(1, x.rank).filter((axis) => axis !== channelAxis(shape.length, attrs) + 1) });
 };
 
+const batchL2Loss: BatchFunction = ({ flat: [{ x }] }) => mul(sum(square(x), { axis: range(1, x.rank) }), 0.5);
+
 const batchSoftCrossEntropy: BatchFunction = ({ flat, size, again }) => {
   const shape = broadcastShapes(flat[0].shape, flat[1].shape);
   if (shape?.length !== 2) return undefined;
@@ -41,7 +43,10 @@ const batchCtcLoss: BatchFunction = ({ inputs: { inputs, ...labels }, size, agai
   if (size === 0 || inputs.shape.length !== 3 || Object.values(labels).some(({ shape }) => shape.length === 0)) {
     return undefined;
   }
-  const firstRows = mul(reshape(arange(size, { dtype: 'int64' }), [size, 1, 1]), tensor([batch, 0], { dtype: 'int64' }));
+  const firstRows = mul(
+    reshape(arange(size, { dtype: 'int64' }), [size, 1, 1]),
+    tensor([batch, 0], { dtype: 'int64' }),
+  );
   const [loss, gradient] = again({
     inputs: reshape(swapAxes(withBatch(inputs, size), 0, 1), [steps, size * batch, classes]),
     labels_indices: reshape(add(labels_indices.x, firstRows), foldedShape(labels_indices.shape, size)),
@@ -66,7 +71,7 @@ function batchMaxPoolWithArgmax(call: BatchCall): AnyTensor[] | undefined {
 export const networkBatching: BatchRule[] = [
   ...batchingAll('BiasAdd BiasAddV1', batchBiasAdd),
   ['BiasAddGrad', batchBiasAddGrad],
-  ['L2Loss', ({ flat: [{ x }] }) => mul(sum(square(x), { axis: range(1, x.rank) }), 0.5)],
+  ['L2Loss', batchL2Loss],
   ['SoftmaxCrossEntropyWithLogits', batchSoftCrossEntropy],
   ['SparseSoftmaxCrossEntropyWithLogits', folding('features', 'labels')],
   ['CTCLoss', batchCtcLoss],

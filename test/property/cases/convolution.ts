@@ -1,0 +1,42 @@
+import { cases, type Draw } from '../record.js';
+import { drawWindow, type DrawnWindow } from '../windows.js';
+
+interface Convolution {
+  window: DrawnWindow;
+  inputs: number;
+  /** The last two axes of the filter. */
+  filter: [number, number];
+  outputs: number;
+}
+
+/** Records for a convolution and its two backprop ops. Only the forward kernels take every window. */
+function sides(ops: string, draw: (d: Draw, isForward: boolean) => Convolution) {
+  return cases(ops, (d, op) => {
+    const { window, ...channels } = draw(d, !op.includes('Backprop'));
+    const input = [window.batch, ...window.lengths, channels.inputs];
+    const filter = [...window.size, ...channels.filter];
+    const attrs = { ...window.attrs, dilations: window.dilations };
+    if (!op.includes('Backprop')) return { input: d.real(input), filter: d.real(filter), ...attrs };
+    const out_backprop = d.real([window.batch, ...window.counts, channels.outputs]);
+    return op.includes('BackpropInput')
+      ? { input_sizes: input, filter: d.real(filter), out_backprop, ...attrs }
+      : { input: d.real(input), filter_sizes: filter, out_backprop, ...attrs };
+  });
+}
+
+export default [
+  sides('Conv2D Conv2DBackpropInput Conv2DBackpropFilter', (d, isForward) => {
+    const [groups, inputs, outputs] = [isForward ? d.int(1, 2) : 1, d.int(1, 2), d.int(1, 2)];
+    const window = drawWindow(d, 2, { dilated: isForward, explicit: true });
+    return { window, inputs: groups * inputs, filter: [inputs, groups * outputs], outputs: groups * outputs };
+  }),
+  sides('DepthwiseConv2dNative DepthwiseConv2dNativeBackpropInput DepthwiseConv2dNativeBackpropFilter', (d) => {
+    const [inputs, multiplier] = d.ints(2, 1, 2);
+    const window = drawWindow(d, 2, { explicit: true, evenStrides: true });
+    return { window, inputs, filter: [inputs, multiplier], outputs: inputs * multiplier };
+  }),
+  sides('Conv3D Conv3DBackpropInputV2 Conv3DBackpropFilterV2', (d) => {
+    const [inputs, outputs] = d.ints(2, 1, 2);
+    return { window: drawWindow(d, 3), inputs, filter: [inputs, outputs], outputs };
+  }),
+];

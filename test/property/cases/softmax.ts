@@ -1,0 +1,3 @@
+import { cases } from '../record.js';
+
+export default cases('Softmax LogSoftmax', (d) => ({ logits: d.real(d.shape(1)) }));
