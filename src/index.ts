@@ -126,6 +126,8 @@ export { cosineDecay, stepDecay, warmup } from './optim/schedules.js';
 export { SGD, type SGDOptions } from './optim/sgd.js';
 
 // Files
+export * as checkpoint from './checkpoint/index.js';
+export * as files from './checkpoint/files.js';
 
 // Devices, clusters and monitoring
 export { devices } from './core/devices.js';

@@ -8,7 +8,8 @@ import { checked, status } from './status.js';
 
 let shared: Pointer = 0;
 
-function config(): Uint8Array {
+/** The ConfigProto of the eager context, and of sessions. */
+export function config(): Uint8Array {
   const { threads, graphThreads = 0, cpuDevices = 1 } = engineSettings;
   return messages.encode('Config', {
     device_count: { CPU: cpuDevices },

@@ -1,19 +1,26 @@
 import { createRequire } from 'node:module';
 import type * as Protobuf from 'protobufjs';
+import type * as TextFormat from 'protobufjs/ext/textformat.js';
 
 /** Reads and writes the messages of one schema. Fields keep their names, and 64-bit integers are numbers. */
 export interface Schema {
   encode(type: string, message: object): Uint8Array;
   /** Absent fields stay absent, except that lists are empty. */
   decode<T>(type: string, bytes: Uint8Array): T;
+  toText(type: string, message: object): string;
+  fromText<T>(type: string, text: string): T;
 }
+
+const require = createRequire(import.meta.url);
+const CONVERSION = { longs: Number, arrays: true };
+const textFormat = (): typeof TextFormat => require('protobufjs/ext/textformat.js') as typeof TextFormat;
 
 /** A schema from the text of a .proto file, parsed on first use. It lists only the fields that we need. */
 export function schema(source: string): Schema {
   let root: Protobuf.Root | undefined;
   const lookUp = (type: string): Protobuf.Type => {
     if (!root) {
-      const protobuf = createRequire(import.meta.url)('protobufjs') as typeof Protobuf;
+      const protobuf = require('protobufjs') as typeof Protobuf;
       root = protobuf.parse(`syntax = "proto3"; ${source}`, { keepCase: true }).root;
     }
     return root.lookupType(type);
@@ -22,7 +29,12 @@ export function schema(source: string): Schema {
     encode: (type, message) => lookUp(type).encode(message).finish(),
     decode<T>(type: string, bytes: Uint8Array): T {
       const codec = lookUp(type);
-      return codec.toObject(codec.decode(bytes), { longs: Number, arrays: true }) as T;
+      return codec.toObject(codec.decode(bytes), CONVERSION) as T;
+    },
+    toText: (type, message) => textFormat().toText(lookUp(type), message),
+    fromText<T>(type: string, text: string): T {
+      const codec = lookUp(type);
+      return codec.toObject(textFormat().fromText(codec, text), CONVERSION) as T;
     },
   };
 }

@@ -78,10 +78,47 @@ export const SIGNATURES = {
   TFE_ContextAddFunction: ['void', 'pointer', 'pointer', 'pointer'],
   TFE_ContextRemoveFunction: ['void', 'pointer', 'string', 'pointer'],
   TFE_ContextHasFunction: ['uchar', 'pointer', 'string'],
+
+  TF_NewCheckpointReader: ['pointer', 'string', 'pointer'],
+  TF_DeleteCheckpointReader: ['void', 'pointer'],
+  TF_CheckpointReaderSize: ['int', 'pointer'],
+  TF_CheckpointReaderGetVariable: ['string', 'pointer', 'int'],
+  TF_CheckpointReaderHasTensor: ['int', 'pointer', 'string'],
+  TF_CheckpointReaderGetVariableDataType: ['int', 'pointer', 'string'],
+  TF_CheckpointReaderGetVariableNumDims: ['int', 'pointer', 'string'],
+  TF_CheckpointReaderGetVariableShape: ['void', 'pointer', 'string', 'bytes', 'int', 'pointer'],
+  TF_CheckpointReaderGetTensor: ['pointer', 'pointer', 'string', 'pointer'],
+
+  TF_RegisterFilesystemPlugin: ['void', 'string', 'pointer'],
+  TF_FileStat: ['void', 'string', 'bytes', 'pointer'],
+  TF_GetChildren: ['pointer', 'string', 'pointer'],
+  TF_StringStreamNext: ['uchar', 'pointer', 'bytes'],
+  TF_StringStreamDone: ['void', 'pointer'],
+  TF_CreateDir: ['void', 'string', 'pointer'],
+  TF_DeleteDir: ['void', 'string', 'pointer'],
+  TF_DeleteFile: ['void', 'string', 'pointer'],
+  TF_NewWritableFile: ['void', 'string', 'bytes', 'pointer'],
+  TF_AppendWritableFile: ['void', 'pointer', 'bytes', 'size', 'pointer'],
+  TF_CloseWritableFile: ['void', 'pointer', 'pointer'],
+
+  TF_NewSessionOptions: ['pointer'],
+  TF_DeleteSessionOptions: ['void', 'pointer'],
+  TF_SetConfig: ['void', 'pointer', 'bytes', 'size', 'pointer'],
+  // prettier-ignore
+  TF_LoadSessionFromSavedModel: [
+    'pointer', 'pointer', 'pointer', 'string', 'bytes', 'int', 'pointer', 'pointer', 'pointer',
+  ],
+  TF_GraphOperationByName: ['pointer', 'pointer', 'string'],
+  // prettier-ignore
+  TF_SessionRun: [
+    'void', 'pointer', 'pointer', 'bytes', 'bytes', 'int', 'bytes', 'bytes', 'int', 'bytes', 'int', 'pointer', 'pointer',
+  ],
+  TF_DeleteSession: ['void', 'pointer', 'pointer'],
 } as const satisfies Record<string, readonly [CType, ...CType[]]>;
 
 /** Functions of the C library. A name ends in `$variant` where one symbol is bound in two ways. */
 export const LIBC_SIGNATURES = {
   memcpy$in: ['void', 'pointer', 'bytes', 'size'],
   memcpy$out: ['void', 'bytes', 'pointer', 'size'],
+  strlen: ['size', 'pointer'],
 } as const satisfies Record<string, readonly [CType, ...CType[]]>;

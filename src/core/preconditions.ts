@@ -1,8 +1,24 @@
 import type { Attrs } from '../backend/attrs.js';
+import { readStrings } from '../backend/handles.js';
+import { ArgumentError, DTypeError } from '../base/errors.js';
+import { sizeOf } from '../base/shapes.js';
 import type { Op } from './op.js';
 import type { Value } from './value.js';
 
 /** Throws on a call that the engine would abort on, or answer with garbage. Inputs may be symbolic. */
 export type Precondition = (inputs: readonly Value[], attrs: Attrs, op: Op) => void;
 
-export const PRECONDITIONS: Readonly<Partial<Record<string, Precondition>>> = {};
+/** A checkpoint keeps its own header under the empty name. */
+function checkTensorNames(op: Op, names: Value): void {
+  const strings = readStrings(names.concrete(op.name).handle, sizeOf(names.shape));
+  if (strings.some((name) => name.length === 0)) throw new ArgumentError(op.name, 'a tensor name cannot be empty');
+}
+
+export const PRECONDITIONS: Readonly<Partial<Record<string, Precondition>>> = {
+  SaveV2([, names, , ...tensors], _attrs, op) {
+    checkTensorNames(op, names);
+    const handle = tensors.find(({ dtype }) => dtype === 'resource');
+    if (handle) throw new DTypeError(op.name, 'a resource handle cannot be saved; read its value first', [handle]);
+  },
+  RestoreV2: ([, names], _attrs, op) => checkTensorNames(op, names),
+};

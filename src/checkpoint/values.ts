@@ -1,0 +1,66 @@
+/** What reading and writing files needs of the engine's values. */
+import type { Attrs } from '../backend/attrs.js';
+import type { Pointer } from '../backend/drivers/driver.js';
+import { dtypeOfHandle, readStrings, shapeOfHandle } from '../backend/handles.js';
+import { Kernel } from '../backend/kernel.js';
+import { TraceError } from '../base/errors.js';
+import { sizeOf } from '../base/shapes.js';
+import { currentTracer, eagerly } from '../core/dispatch.js';
+import { valueFromStrings } from '../core/host.js';
+import { opNamed } from '../core/op.js';
+import { PRECONDITIONS } from '../core/preconditions.js';
+import type { AnyTensor } from '../core/tensor.js';
+import { ConcreteValue, releaseAll } from '../core/value.js';
+
+/** Takes over a handle. */
+export function valueOfHandle(handle: Pointer): ConcreteValue {
+  return new ConcreteValue(handle, dtypeOfHandle(handle), shapeOfHandle(handle));
+}
+
+export function stringScalar(text: string | Uint8Array): ConcreteValue {
+  return valueFromStrings([], [Buffer.from(text)]);
+}
+
+export function stringVector(texts: readonly string[]): ConcreteValue {
+  return valueFromStrings(
+    [texts.length],
+    texts.map((text) => Buffer.from(text)),
+  );
+}
+
+/** The elements of a string value, as bytes. */
+export function stringsOf({ handle, shape }: ConcreteValue): Buffer[] {
+  return readStrings(handle, sizeOf(shape)).map((bytes) => Buffer.from(bytes.buffer));
+}
+
+/** The bytes of a scalar string, which it releases. */
+export function takeString(value: ConcreteValue): Buffer {
+  const [bytes] = stringsOf(value);
+  value.release();
+  return bytes;
+}
+
+export function checkNotTracing(subject: string): void {
+  if (currentTracer()) throw new TraceError(subject, 'it cannot run inside jit, whose function runs only once');
+}
+
+/** Claims on the tensors' elements as they are now. Nothing is copied until a variable is next written to. */
+export function snapshot(subject: string, tensors: readonly AnyTensor[]): ConcreteValue[] {
+  checkNotTracing(subject);
+  for (const { value } of tensors) value.concrete(subject);
+  return eagerly(() => tensors.map((tensor) => tensor.take() as ConcreteValue));
+}
+
+/** Runs an op on another thread, and releases its inputs. */
+export async function runInBackground(name: string, inputs: ConcreteValue[], attrs: Attrs): Promise<ConcreteValue[]> {
+  const op = opNamed(name);
+  let kernel: Kernel | undefined;
+  try {
+    kernel = new Kernel(name, op.encode(inputs, attrs), op.outputCount(attrs), undefined, 'engine');
+    PRECONDITIONS[name]?.(inputs, attrs, op);
+    return (await kernel.runAsync(inputs)).map(valueOfHandle);
+  } finally {
+    kernel?.delete();
+    releaseAll(inputs);
+  }
+}
