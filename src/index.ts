@@ -54,10 +54,52 @@ export { Rng } from './ops/rng.js';
 export { Variable, variable, type VariableOptions } from './ops/variable.js';
 
 // Elementwise ops
-export { add, addN, div, maximum, minimum, mul, neg, pow, rsqrt, sqrt, square, sub } from './ops/arithmetic.js';
+export {
+  abs,
+  add,
+  addN,
+  clip,
+  div,
+  maximum,
+  minimum,
+  mul,
+  neg,
+  pow,
+  reciprocal,
+  rsqrt,
+  sign,
+  sqrt,
+  square,
+  sub,
+} from './ops/arithmetic.js';
+export { angle, complex, imag, real } from './ops/complex.js';
 export { equal, greater, greaterEqual, less, lessEqual, notEqual, where } from './ops/comparison.js';
 export { cast, conjugate as conj } from './ops/conversion.js';
-export { cos, exp, log, relu, sigmoid, sin, tanh } from './ops/elementary.js';
+export {
+  acos,
+  acosh,
+  asin,
+  asinh,
+  atan,
+  atan2,
+  atanh,
+  cos,
+  cosh,
+  erf,
+  exp,
+  expm1,
+  log,
+  log1p,
+  relu,
+  sigmoid,
+  sin,
+  sinh,
+  softplus,
+  tan,
+  tanh,
+} from './ops/elementary.js';
+export { isFinite, isInf, isNaN, logicalAnd, logicalNot, logicalOr, logicalXor } from './ops/logic.js';
+export { ceil, floor, floorDivide, mod, round, trunc } from './ops/rounding.js';
 export { stopGradient } from './ops/identity.js';
 
 // Reductions

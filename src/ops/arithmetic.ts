@@ -1,11 +1,20 @@
 /** Elementwise arithmetic. Operands broadcast as in NumPy. */
-import type { Differentiable, Numeric, Real } from '../base/dtypes.js';
-import { ShapeError } from '../base/errors.js';
+import {
+  LAYOUTS,
+  isComplex,
+  realPartOf,
+  type Differentiable,
+  type Numeric,
+  type Real,
+  type RealPart,
+} from '../base/dtypes.js';
+import { ArgumentError, ShapeError } from '../base/errors.js';
 import { sameShape } from '../base/shapes.js';
 import { apply } from '../core/apply.js';
-import type { Tensor } from '../core/tensor.js';
+import { scope } from '../core/claim.js';
+import type { AnyTensor, Tensor } from '../core/tensor.js';
 import { identity } from './identity.js';
-import { DIFFERENTIABLE, NUMERIC, REAL, binary, checkList, unary, type Operand } from './operands.js';
+import { DIFFERENTIABLE, NUMERIC, REAL, binary, checkKind, checkList, unary, type Operand } from './operands.js';
 
 /** `a + b`. */
 export function add<D extends Numeric = 'float32'>(a: Operand<D>, b: Operand<D>): Tensor<D> {
@@ -32,14 +41,44 @@ export function pow<D extends Numeric = 'float32'>(a: Operand<D>, b: Operand<D>)
   return binary('pow', 'Pow', NUMERIC, a, b);
 }
 
-/** The larger of `a` and `b`. */
+/** The larger of `a` and `b`. On a tie, `a` gets the gradient. */
 export function maximum<D extends Real = 'float32'>(a: Operand<D>, b: Operand<D>): Tensor<D> {
   return binary('maximum', 'Maximum', REAL, a, b);
 }
 
-/** The smaller of `a` and `b`. */
+/** The smaller of `a` and `b`. On a tie, `a` gets the gradient. */
 export function minimum<D extends Real = 'float32'>(a: Operand<D>, b: Operand<D>): Tensor<D> {
   return binary('minimum', 'Minimum', REAL, a, b);
+}
+
+/** Limits `x` to the range from `min` to `max`; null leaves a side open. A value on a bound keeps its gradient. */
+export function clip<D extends Real>(x: Tensor<D>, min: Operand<D> | null, max: Operand<D> | null): Tensor<D> {
+  checkKind('clip', x, REAL);
+  if (typeof min === 'number' && typeof max === 'number' && min > max) {
+    throw new ArgumentError('clip', `min is ${min}, which is above max, ${max}`);
+  }
+  return scope(() => {
+    const raised = min === null ? identity(x) : binary('clip', 'Maximum', REAL, x, min);
+    return max === null ? raised : binary('clip', 'Minimum', REAL, raised, max);
+  });
+}
+
+/** The size of each element, which is real for a complex one. Its gradient at 0 is 0. */
+export function abs<D extends Numeric>(x: Tensor<D>): Tensor<RealPart<D>>;
+export function abs(x: AnyTensor): AnyTensor {
+  checkKind('abs', x, NUMERIC);
+  if (isComplex(x.dtype)) return apply('ComplexAbs', [x], { Tout: realPartOf(x.dtype) });
+  return LAYOUTS[x.dtype as Numeric].kind === 'unsigned' ? identity(x) : apply('Abs', [x]);
+}
+
+/** `x / abs(x)`, and 0 at 0. */
+export function sign<D extends Numeric>(x: Tensor<D>): Tensor<D> {
+  return unary('sign', 'Sign', NUMERIC, x);
+}
+
+/** `1 / x`. */
+export function reciprocal<D extends Differentiable>(x: Tensor<D>): Tensor<D> {
+  return unary('reciprocal', 'Reciprocal', DIFFERENTIABLE, x);
 }
 
 /** `-x`. */

@@ -1,7 +1,7 @@
 /** Elementary functions, applied to each element. */
-import type { Differentiable, Real } from '../base/dtypes.js';
+import type { Differentiable, Float, Real } from '../base/dtypes.js';
 import type { Tensor } from '../core/tensor.js';
-import { DIFFERENTIABLE, REAL, unary } from './operands.js';
+import { DIFFERENTIABLE, FLOAT, REAL, binary, unary, type Operand } from './operands.js';
 
 /** e to the power `x`. */
 export function exp<D extends Differentiable>(x: Tensor<D>): Tensor<D> {
@@ -11,6 +11,16 @@ export function exp<D extends Differentiable>(x: Tensor<D>): Tensor<D> {
 /** The natural logarithm. */
 export function log<D extends Differentiable>(x: Tensor<D>): Tensor<D> {
   return unary('log', 'Log', DIFFERENTIABLE, x);
+}
+
+/** `exp(x) - 1`, accurate near 0. */
+export function expm1<D extends Differentiable>(x: Tensor<D>): Tensor<D> {
+  return unary('expm1', 'Expm1', DIFFERENTIABLE, x);
+}
+
+/** `log(1 + x)`, accurate near 0. */
+export function log1p<D extends Differentiable>(x: Tensor<D>): Tensor<D> {
+  return unary('log1p', 'Log1p', DIFFERENTIABLE, x);
 }
 
 /** The sine of an angle in radians. */
@@ -23,9 +33,59 @@ export function cos<D extends Differentiable>(x: Tensor<D>): Tensor<D> {
   return unary('cos', 'Cos', DIFFERENTIABLE, x);
 }
 
+/** The tangent of an angle in radians. */
+export function tan<D extends Differentiable>(x: Tensor<D>): Tensor<D> {
+  return unary('tan', 'Tan', DIFFERENTIABLE, x);
+}
+
+/** The inverse sine, in radians. */
+export function asin<D extends Differentiable>(x: Tensor<D>): Tensor<D> {
+  return unary('asin', 'Asin', DIFFERENTIABLE, x);
+}
+
+/** The inverse cosine, in radians. */
+export function acos<D extends Differentiable>(x: Tensor<D>): Tensor<D> {
+  return unary('acos', 'Acos', DIFFERENTIABLE, x);
+}
+
+/** The inverse tangent, in radians. */
+export function atan<D extends Differentiable>(x: Tensor<D>): Tensor<D> {
+  return unary('atan', 'Atan', DIFFERENTIABLE, x);
+}
+
+/** The angle of the point (`x`, `y`), from -π to π. Its gradient at the origin is 0. */
+export function atan2<D extends Float = 'float32'>(y: Operand<D>, x: Operand<D>): Tensor<D> {
+  return binary('atan2', 'Atan2', FLOAT, y, x);
+}
+
+/** The hyperbolic sine. */
+export function sinh<D extends Differentiable>(x: Tensor<D>): Tensor<D> {
+  return unary('sinh', 'Sinh', DIFFERENTIABLE, x);
+}
+
+/** The hyperbolic cosine. */
+export function cosh<D extends Differentiable>(x: Tensor<D>): Tensor<D> {
+  return unary('cosh', 'Cosh', DIFFERENTIABLE, x);
+}
+
 /** The hyperbolic tangent. */
 export function tanh<D extends Differentiable>(x: Tensor<D>): Tensor<D> {
   return unary('tanh', 'Tanh', DIFFERENTIABLE, x);
+}
+
+/** The inverse hyperbolic sine. */
+export function asinh<D extends Differentiable>(x: Tensor<D>): Tensor<D> {
+  return unary('asinh', 'Asinh', DIFFERENTIABLE, x);
+}
+
+/** The inverse hyperbolic cosine. */
+export function acosh<D extends Differentiable>(x: Tensor<D>): Tensor<D> {
+  return unary('acosh', 'Acosh', DIFFERENTIABLE, x);
+}
+
+/** The inverse hyperbolic tangent. */
+export function atanh<D extends Differentiable>(x: Tensor<D>): Tensor<D> {
+  return unary('atanh', 'Atanh', DIFFERENTIABLE, x);
 }
 
 /** The logistic function, `1 / (1 + exp(-x))`. */
@@ -36,4 +96,14 @@ export function sigmoid<D extends Differentiable>(x: Tensor<D>): Tensor<D> {
 /** `max(x, 0)`. */
 export function relu<D extends Real>(x: Tensor<D>): Tensor<D> {
   return unary('relu', 'Relu', REAL, x);
+}
+
+/** `log(1 + exp(x))`, without overflow. */
+export function softplus<D extends Float>(x: Tensor<D>): Tensor<D> {
+  return unary('softplus', 'Softplus', FLOAT, x);
+}
+
+/** The error function. */
+export function erf<D extends Float>(x: Tensor<D>): Tensor<D> {
+  return unary('erf', 'Erf', FLOAT, x);
 }

@@ -1,28 +1,49 @@
-import { div, mul, neg } from '../../ops/arithmetic.js';
-import { where } from '../../ops/comparison.js';
+import { divNoNan, mulNoNan, xdivy } from '../../ops/absorbing.js';
+import { add, div, mul, neg, sub } from '../../ops/arithmetic.js';
 import { cast, conj } from '../../ops/conversion.js';
 import { raw } from '../../ops/raw.js';
+import { xlog1py, xlogy } from '../../ops/special/logarithms.js';
 import { elementwise, linear, type AnyRule } from '../rule.js';
 
 export const arithmeticRules: AnyRule[] = [
-  elementwise(raw.AddV2)
-    .wrt('x', [], (g) => g)
-    .wrt('y', [], (g) => g),
+  ...[raw.AddV2, raw.Add].map((op) =>
+    elementwise(op)
+      .wrt('x', [], (g) => g)
+      .wrt('y', [], (g) => g),
+  ),
   elementwise(raw.Sub)
     .wrt('x', [], (g) => g)
     .wrt('y', [], (g) => neg(g)),
   elementwise(raw.Mul)
     .wrt('x', ['y'], (g, { y }) => mul(g, conj(y)))
     .wrt('y', ['x'], (g, { x }) => mul(g, conj(x))),
-  elementwise(raw.RealDiv)
-    .wrt('x', ['y'], (g, { y }) => div(g, conj(y)))
-    .wrt('y', ['y', 'z'], (g, { y, z }) => neg(mul(g, conj(div(z, y))))),
+  ...[raw.RealDiv, raw.Div].map((op) =>
+    elementwise(op)
+      .wrt('x', ['y'], (g, { y }) => div(g, conj(y)))
+      .wrt('y', ['y', 'z'], (g, { y, z }) => neg(mul(g, conj(div(z, y))))),
+  ),
   elementwise(raw.Neg).wrt('x', [], (g) => neg(g)),
-  elementwise(raw.Square).wrt('x', ['x'], (g, { x }) => mul(g, mul(conj(x), 2))),
   elementwise(raw.AddN).wrt('inputs', [], (g, { inputs }) => inputs.map(() => g)),
-  elementwise(raw.SelectV2)
-    .wrt('t', ['condition'], (g, { condition }) => where(condition, g, 0))
-    .wrt('e', ['condition'], (g, { condition }) => where(condition, 0, g)),
-  linear(raw.Conj).wrt('input', [], (g) => conj(g)),
+  // For complex numbers, the kernel gives the squared size of the difference: a real number in a complex dtype.
+  elementwise(raw.SquaredDifference).joint(['x', 'y'], ['x', 'y'], (g, { x, y }, _, needed) => {
+    const gradient = mul(add(g, conj(g)), sub(x, y));
+    return { x: gradient, y: needed.y ? neg(gradient) : undefined };
+  }),
   linear(raw.Cast).wrt('x', [], (g, { x }) => cast(g, x.dtype)),
+
+  elementwise(raw.MulNoNan)
+    .wrt('x', ['y'], (g, { y }) => mulNoNan(g, conj(y)))
+    .wrt('y', ['x'], (g, { x }) => mulNoNan(conj(x), g)),
+  elementwise(raw.DivNoNan)
+    .wrt('x', ['y'], (g, { y }) => divNoNan(g, conj(y)))
+    .wrt('y', ['y', 'z'], (g, { y, z }) => neg(mulNoNan(g, conj(divNoNan(z, y))))),
+  elementwise(raw.Xdivy)
+    .wrt('x', ['y'], (g, { y }) => xdivy(g, conj(y)))
+    .wrt('y', ['y', 'z'], (g, { y, z }) => neg(mulNoNan(g, conj(xdivy(z, y))))),
+  elementwise(raw.Xlogy)
+    .wrt('x', ['y'], (g, { y }) => xlogy(g, conj(y)))
+    .wrt('y', ['x', 'y'], (g, { x, y }) => mulNoNan(g, conj(xdivy(x, y)))),
+  elementwise(raw.Xlog1py)
+    .wrt('x', ['y'], (g, { y }) => xlog1py(g, conj(y)))
+    .wrt('y', ['x', 'y'], (g, { x, y }) => mulNoNan(g, conj(xdivy(x, add(y, 1))))),
 ];

@@ -1,7 +1,9 @@
 import type { AnyRule } from '../rule.js';
+import { activationRules } from './activations.js';
 import { arithmeticRules } from './arithmetic.js';
 import { biasRules } from './bias.js';
 import { colorRules } from './color.js';
+import { complexRules } from './complex.js';
 import { convolutionRules } from './convolution.js';
 import { creationRules } from './creation.js';
 import { cropRules } from './crop.js';
@@ -20,6 +22,8 @@ import { normalizationRules } from './normalization.js';
 import { patchRules } from './patches.js';
 import { poolingRules } from './pooling.js';
 import { projectiveRules } from './projective.js';
+import { piecewiseRules } from './piecewise.js';
+import { powerRules } from './powers.js';
 import { reduceRules } from './reduce.js';
 import { scatterRules } from './scatter.js';
 import { resizeRules } from './resize.js';
@@ -28,10 +32,16 @@ import { slicingRules } from './slicing.js';
 import { softmaxRules } from './softmax.js';
 import { solverRules } from './solvers.js';
 import { sparseRules } from './sparse.js';
+import { specialRules } from './special.js';
 import { spectrumRules } from './spectra.js';
 
 export const BUILT_IN_RULES: readonly AnyRule[] = [
+  ...activationRules,
   ...arithmeticRules,
+  ...complexRules,
+  ...piecewiseRules,
+  ...powerRules,
+  ...specialRules,
   ...biasRules,
   ...colorRules,
   ...convolutionRules,
