@@ -102,12 +102,16 @@ export class Op {
 
 /** An op of our own. Layers see it like any other, and at the bottom of the stack `lower` carries it out. */
 export class Primitive extends Op {
+  /** Every primitive, by name. */
+  static readonly named = new Map<string, Primitive>();
+
   constructor(
     name: string,
     signature: { inputs: readonly ArgDef[]; outputs: readonly ArgDef[]; stateful?: boolean },
     readonly lower: (inputs: readonly Value[], attrs: Attrs) => Value[],
   ) {
     super(name, { name, attrs: [], stateful: false, ...signature });
+    Primitive.named.set(name, this);
   }
 }
 

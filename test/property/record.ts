@@ -25,7 +25,8 @@
  *   accept any slope between the two sides, so the value there needs a test of its own.
  * - An op may have several records, such as one for each mode.
  *
- * Run the laws with `npx vitest run test/property -t PATTERN`. Tests are named `TOPIC OP LAW`, so `-t '^reduce '` picks
+ * Run the laws with `npx vitest run test/property -t PATTERN`. Tests are named `TOPIC OP LAW` (laws/index.ts has
+ * the names), so `-t '^reduce '` picks
  * a topic and `-t ' Sum '` an op. LAWS_RUNS multiplies the number of cases, and LAWS_SEED changes them.
  */
 import type { AnyTensor, DType } from 'tapeflow';

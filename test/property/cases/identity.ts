@@ -1,12 +1,14 @@
+import { range } from '../../../src/base/shapes.js';
 import { cases } from '../record.js';
 
 export default [
-  cases('Identity Snapshot', (d) => ({ input: d.real() })),
+  cases('Alias Identity Snapshot', (d) => ({ input: d.real() })),
+  cases('IdentityN', (d) => ({ input: range(0, d.int(1, 3)).map(() => d.real()) })),
   cases('DeepCopy', (d) => ({ x: d.real() })),
-  cases('IdentityN', (d) => ({ input: d.ints(d.int(1, 3), 0, 2).map((rank) => d.real(d.shape(rank, rank))) })),
-  cases('CheckNumerics CheckNumericsV2', (d) => ({ tensor: d.real(), message: 'check' })),
+  cases('CheckNumerics CheckNumericsV2', (d) => ({ tensor: d.real(), message: 'not finite' })),
   cases('EnsureShape PlaceholderWithDefault', (d) => {
     const shape = d.shape();
     return { input: d.real(shape), shape };
   }),
+  cases('ReadVariableOp', (d) => ({ resource: d.real(), dtype: d.dtype })),
 ];

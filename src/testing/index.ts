@@ -1,0 +1,7 @@
+/**
+ * Checks for gradients that you write yourself.
+ * @module tapeflow/testing
+ */
+import '../ops/methods.js';
+
+export { checkGradients, type CheckOptions } from './check-gradients.js';

@@ -1,0 +1,41 @@
+/** The laws, by name. Each takes all the records of one op, and throws if it is broken. */
+import type { CaseRecord } from '../record.js';
+import type { Case } from './case.js';
+import { first, jvp, second } from './derivatives.js';
+import { finestDTypes, forCases, survey } from './drive.js';
+import { leak, readIn, savedBy, sparse } from './tape.js';
+import { jit, vmap } from './transforms.js';
+
+export type Law = (records: CaseRecord[], options?: { shrinks?: boolean }) => void;
+
+/** `runs` cases for each record, and half as many in a second dtype. */
+function inEachCase(runs: number, check: (c: Case) => void): Law {
+  return (records, options) => {
+    for (const record of records) {
+      finestDTypes(record).forEach((dtype, at) =>
+        forCases({ record, dtype, runs: runs / (at + 1), ...options }, check),
+      );
+    }
+  };
+}
+
+/** Whatever the rule saves, some case reads. */
+const saved: Law = (records) => {
+  const unread = new Set(savedBy(records[0].op));
+  const look = (c: Case) => (readIn(c).forEach((name) => unread.delete(name)), unread.size === 0);
+  for (const record of records) {
+    for (const dtype of finestDTypes(record)) if (unread.size > 0) survey(record, dtype, 60, look);
+  }
+  if (unread.size > 0) throw new Error(`the rule saves ${[...unread].join(', and ')}, and no case read the elements`);
+};
+
+export const LAWS: Record<string, Law> = {
+  first: inEachCase(20, first),
+  second: inEachCase(8, second),
+  jvp: inEachCase(8, jvp),
+  vmap: inEachCase(10, vmap),
+  jit: inEachCase(4, jit),
+  sparse: inEachCase(4, sparse),
+  leak: inEachCase(4, leak),
+  saved,
+};
