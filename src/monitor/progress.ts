@@ -44,7 +44,7 @@ export class ProgressBar {
     };
     [this.#total, this.#done, this.#period] = [total, start, stream.isTTY ? PERIOD.terminal : PERIOD.log];
     this.#bar = new SingleBar(
-      { format, stream, barsize: 20, noTTYOutput: true, linewrap: true },
+      { format, stream, barsize: 20, noTTYOutput: true, linewrap: true, clearOnComplete: !stream.isTTY },
       Presets.shades_classic,
     );
     this.#bar.start(total, start);

@@ -1,5 +1,21 @@
+/**
+ * Layers, losses, initialisers, and the functions that networks are made of. Channels are the last axis.
+ * @module nn
+ */
 export type { Padding, PerAxis } from '../ops/window-options.js';
 export { conv1d, conv2d, conv3d, convTranspose2d, depthwiseConv2d } from './convolution.js';
 export type { ConvolutionOptions, TransposedConvolutionOptions } from './convolution.js';
-export { crossEntropy } from './losses.js';
 export { avgPool1d, avgPool2d, maxPool1d, maxPool2d, type PoolOptions } from './pooling.js';
+
+export { MultiHeadAttention, type Attended, type AttentionOptions } from './attention.js';
+export { Conv1d, Conv2d, ConvTranspose2d, type ConvOptions } from './convolution-layers.js';
+export { Dropout } from './dropout.js';
+export { glorotNormal, glorotUniform, heNormal, heUniform, orthogonal } from './initializers.js';
+export type { InitOptions, Initializer } from './initializers.js';
+export { Layer, setTraining } from './layer.js';
+export { Embedding, Linear, type WeightOptions } from './linear.js';
+export { binaryCrossEntropy, crossEntropy, huber, klDivergence, squaredError } from './losses.js';
+export { BatchNorm, GroupNorm, LayerNorm, RMSNorm, type BatchNormOptions, type NormOptions } from './normalization.js';
+export { freeze, parameters, summary, unfreeze } from './parameters.js';
+export { GRU, LSTM, type LSTMState, type RecurrenceOptions } from './recurrent.js';
+export { Sequential, type Stage } from './sequential.js';

@@ -16,12 +16,13 @@ function run(isTTY, steps, options = {}) {
 }
 
 test('off a terminal it writes a plain line every few seconds', () => {
-  expect(run(false, 10).trimEnd().split('\n')).toEqual([
+  expect(run(false, 10).split('\n')).toEqual([
     '{epoch} 1  0/10',
     '{epoch} 1  3/10  loss 0.3333  0.5/s  14s left',
     '{epoch} 1  6/10  loss 0.1667  0.5/s  8s left',
     '{epoch} 1  9/10  loss 0.1111  0.5/s  2s left',
     '{epoch} 1  10/10  loss 0.1000  0.5/s  in 20s',
+    '',
   ]);
 });
 

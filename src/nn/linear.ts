@@ -1,0 +1,75 @@
+import type { Float } from '../base/dtypes.js';
+import { checkChoice, checkInteger, checkOptions } from '../base/options.js';
+import { scope } from '../core/claim.js';
+import type { Tensor } from '../core/tensor.js';
+import { gather, type Indices } from '../ops/gather.js';
+import { matmul } from '../ops/matmul.js';
+import type { Variable } from '../ops/variable.js';
+import { newParameter, sourceOf, uniformFor, type InitOptions, type Initializer } from './initializers.js';
+import { addBias, checkInput } from './inputs.js';
+import { Layer } from './layer.js';
+
+/** The options of a layer with a weight and a bias. */
+export interface WeightOptions<D extends Float = 'float32'> extends InitOptions<D> {
+  /** Makes the first weight. By default it is uniform within 1 / sqrt(inputs), as the bias always is. */
+  init?: Initializer<NoInfer<D>>;
+  /** Whether there is a bias. The default is true. */
+  bias?: boolean;
+}
+
+export const WEIGHT_OPTIONS = ['rng', 'dtype', 'init', 'bias'];
+
+/** A layer's weight and bias. Each of its `outputs` channels is made from `fanIn` numbers. */
+export function newWeights<D extends Float>(
+  subject: string,
+  { shape, fanIn, outputs }: { shape: number[]; fanIn: number; outputs: number },
+  options: WeightOptions<D>,
+): [Variable<D>, Variable<D> | undefined] {
+  const { init = uniformFor(fanIn), bias = true } = options;
+  checkChoice(subject, 'bias', bias, [true, false]);
+  const source = sourceOf(subject, options);
+  const weight = newParameter(subject, shape, init, source);
+  return [weight, bias ? newParameter(subject, [outputs], uniformFor(fanIn), source) : undefined];
+}
+
+/** `x @ weight + bias`, on the last axis. */
+export class Linear<D extends Float = 'float32'> extends Layer {
+  /** [inputs, outputs]. */
+  weight: Variable<D>;
+  /** [outputs]. */
+  bias: Variable<D> | undefined;
+
+  constructor(inputs: number, outputs: number, options: WeightOptions<D> = {}) {
+    super();
+    checkInteger('Linear', 'inputs', inputs, 1);
+    checkInteger('Linear', 'outputs', outputs, 1);
+    checkOptions('Linear', options, WEIGHT_OPTIONS);
+    [this.weight, this.bias] = newWeights('Linear', { shape: [inputs, outputs], fanIn: inputs, outputs }, options);
+  }
+
+  /** From [..., inputs] to [..., outputs]. */
+  call(x: Tensor<D>): Tensor<D> {
+    checkInput('Linear', x, this.weight, this.weight.shape[0]);
+    return scope(() => addBias(matmul(x, this.weight), this.bias));
+  }
+}
+
+/** A table of vectors. Its gradient is sparse, so a step can cost what its rows do, however large the table. */
+export class Embedding<D extends Float = 'float32'> extends Layer {
+  /** [count, size]; at first standard normal, unless `init` says otherwise. */
+  weight: Variable<D>;
+
+  constructor(count: number, size: number, options: Omit<WeightOptions<D>, 'bias'> = {}) {
+    super();
+    checkInteger('Embedding', 'count', count, 1);
+    checkInteger('Embedding', 'size', size, 1);
+    checkOptions('Embedding', options, ['rng', 'dtype', 'init']);
+    const init: Initializer<D> = options.init ?? ((shape, { rng, dtype }) => rng.normal(shape, { dtype }));
+    this.weight = newParameter('Embedding', [count, size], init, sourceOf('Embedding', options));
+  }
+
+  /** From indices of any shape to [..., size]. */
+  call(indices: Indices): Tensor<D> {
+    return gather(this.weight, indices);
+  }
+}
