@@ -103,7 +103,13 @@ export { ceil, floor, floorDivide, mod, round, trunc } from './ops/rounding.js';
 export { stopGradient } from './ops/identity.js';
 
 // Reductions
-export { max, mean, min, prod, sum, type ReduceOptions } from './ops/reduce.js';
+export { argmax, argmin, type ArgmaxOptions } from './ops/argmax.js';
+export { cumprod, cumsum, cumulativeLogsumexp, type CumulativeOptions } from './ops/cumulative.js';
+export { all, any, max, mean, min, prod, sum, type ReduceOptions } from './ops/reduce.js';
+export { segmentMax, segmentMean, segmentMin, segmentProd, segmentSum, type SegmentOptions } from './ops/segments.js';
+export { logSoftmax, logsumexp, softmax } from './ops/softmax.js';
+export { argsort, median, quantile, sort, topk, type SortOptions, type Topk, type TopkOptions } from './ops/sort.js';
+export { norm, std, variance, type NormOptions, type VarianceOptions } from './ops/statistics.js';
 
 // Shapes and indexing
 export { einsum } from './ops/einsum.js';

@@ -1,17 +1,19 @@
 /** Installs the common ops as methods of Tensor. This is the one place where a lower layer learns of a higher one. */
-import type { DType, Differentiable, Numeric, Real } from '../base/dtypes.js';
+import type { DType, Differentiable, Float, Numeric, Real, RealPart } from '../base/dtypes.js';
 import type { Axes, Shape } from '../base/shapes.js';
 import { Tensor } from '../core/tensor.js';
+import { argmax, argmin, type ArgmaxOptions } from './argmax.js';
 import { add, div, maximum, minimum, mul, neg, pow, sqrt, square, sub } from './arithmetic.js';
 import { equal, greater, greaterEqual, less, lessEqual, notEqual } from './comparison.js';
 import { cast } from './conversion.js';
+import { cumprod, cumsum, type CumulativeOptions } from './cumulative.js';
 import { cos, exp, log, relu, sigmoid, sin, tanh } from './elementary.js';
 import { gather, type GatherOptions, type Indices } from './gather.js';
 import { stopGradient } from './identity.js';
 import { matmul, type MatmulOptions } from './matmul.js';
 import type { Operand } from './operands.js';
 import { flip, repeat, tile } from './rearrange.js';
-import { max, mean, min, prod, sum, type ReduceOptions } from './reduce.js';
+import { all, any, max, mean, min, prod, sum, type ReduceOptions } from './reduce.js';
 import {
   broadcastTo,
   expandDims,
@@ -24,6 +26,8 @@ import {
   type AxisOption,
 } from './shape.js';
 import { slice, type Selector } from './slice.js';
+import { logSoftmax, logsumexp, softmax } from './softmax.js';
+import { norm, std, variance, type NormOptions, type VarianceOptions } from './statistics.js';
 
 declare module '../core/tensor.js' {
   interface Tensor<D extends DType> {
@@ -83,6 +87,30 @@ declare module '../core/tensor.js' {
     max(this: Tensor<Real>, options?: ReduceOptions): Tensor<D>;
     /** See {@link min}. */
     min(this: Tensor<Real>, options?: ReduceOptions): Tensor<D>;
+    /** See {@link all}. */
+    all(this: Tensor<'bool'>, options?: ReduceOptions): Tensor<'bool'>;
+    /** See {@link any}. */
+    any(this: Tensor<'bool'>, options?: ReduceOptions): Tensor<'bool'>;
+    /** See {@link argmax}. */
+    argmax(this: Tensor<Real>, options?: ArgmaxOptions): Tensor<'int32'>;
+    /** See {@link argmin}. */
+    argmin(this: Tensor<Real>, options?: ArgmaxOptions): Tensor<'int32'>;
+    /** See {@link variance}. */
+    variance(this: Tensor<Differentiable>, options?: VarianceOptions): Tensor<RealPart<D>>;
+    /** See {@link std}. */
+    std(this: Tensor<Differentiable>, options?: VarianceOptions): Tensor<RealPart<D>>;
+    /** See {@link norm}. */
+    norm(this: Tensor<Differentiable>, options?: NormOptions): Tensor<RealPart<D>>;
+    /** See {@link cumsum}. */
+    cumsum(this: Tensor<Numeric>, options?: CumulativeOptions): Tensor<D>;
+    /** See {@link cumprod}. */
+    cumprod(this: Tensor<Numeric>, options?: CumulativeOptions): Tensor<D>;
+    /** See {@link logsumexp}. */
+    logsumexp(this: Tensor<Float>, options?: ReduceOptions): Tensor<D>;
+    /** See {@link softmax}. */
+    softmax(this: Tensor<Float>, options?: AxisOption): Tensor<D>;
+    /** See {@link logSoftmax}. */
+    logSoftmax(this: Tensor<Float>, options?: AxisOption): Tensor<D>;
     /** See {@link matmul}. */
     matmul(this: Tensor<Numeric>, other: Tensor<D>, options?: MatmulOptions): Tensor<D>;
     /** See {@link reshape}. */
@@ -147,6 +175,18 @@ const METHODS: Record<string, (...args: never[]) => unknown> = {
   mean,
   max,
   min,
+  all,
+  any,
+  argmax,
+  argmin,
+  variance,
+  std,
+  norm,
+  cumsum,
+  cumprod,
+  logsumexp,
+  softmax,
+  logSoftmax,
   matmul,
   reshape,
   broadcastTo,

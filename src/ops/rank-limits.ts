@@ -6,6 +6,7 @@ export const RANK_LIMITS = {
   pad: 6,
   /** The number of coordinates in an index of GatherNd, ScatterNd and their kin. */
   coordinates: 7,
+  argmax: 7,
   reverse: 8,
   slice: 8,
 } as const;

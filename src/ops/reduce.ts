@@ -1,11 +1,13 @@
 /** Reductions over any set of axes. */
 import type { Differentiable, Numeric, Real } from '../base/dtypes.js';
-import { checkOptions } from '../base/options.js';
+import { checkChoice, checkOptions } from '../base/options.js';
 import { axesOf, type Axes } from '../base/shapes.js';
 import { apply } from '../core/apply.js';
 import { vectorValue } from '../core/constants.js';
 import type { AnyTensor, Tensor } from '../core/tensor.js';
-import { DIFFERENTIABLE, NUMERIC, REAL, checkKind, type Kind } from './operands.js';
+import { BOOL, DIFFERENTIABLE, NUMERIC, REAL, checkKind, type Kind } from './operands.js';
+import { RANK_LIMITS } from './rank-limits.js';
+import { broadcastTo } from './shape.js';
 
 /** The options of a reduction. */
 export interface ReduceOptions {
@@ -15,11 +17,31 @@ export interface ReduceOptions {
   keepDims?: boolean;
 }
 
-export function reduce(subject: string, op: string, kind: Kind, x: AnyTensor, options: ReduceOptions): AnyTensor {
+const OPTIONS = ['axis', 'keepDims'];
+const KEEP_DIMS = { keep_dims: true };
+
+/** Checks the arguments of a reduction, and returns its axes. */
+export function reducedAxes(
+  subject: string,
+  kind: Kind,
+  x: AnyTensor,
+  options: ReduceOptions,
+  known: readonly string[] = OPTIONS,
+): number[] {
   checkKind(subject, x, kind);
-  checkOptions(subject, options, ['axis', 'keepDims']);
-  const axes = vectorValue(axesOf(subject, options.axis, x));
-  return apply(op, [x, axes], options.keepDims ? { keep_dims: true } : undefined);
+  checkOptions(subject, options, known);
+  if (options.keepDims !== undefined) checkChoice(subject, 'keepDims', options.keepDims, [true, false]);
+  return axesOf(subject, options.axis, x);
+}
+
+/** A reduction of `x` that kept its axes, in a shape that the engine can broadcast against `x`. Call it in a scope. */
+export function alongside(reduced: AnyTensor, x: AnyTensor): AnyTensor {
+  return x.rank > RANK_LIMITS.broadcast ? broadcastTo(reduced, x.shape) : reduced;
+}
+
+export function reduce(subject: string, op: string, kind: Kind, x: AnyTensor, options: ReduceOptions): AnyTensor {
+  const axes = vectorValue(reducedAxes(subject, kind, x, options));
+  return apply(op, [x, axes], options.keepDims ? KEEP_DIMS : undefined);
 }
 
 /** The sum. */
@@ -45,4 +67,14 @@ export function max<D extends Real>(x: Tensor<D>, options: ReduceOptions = {}): 
 /** The smallest element. Ties share the gradient equally. */
 export function min<D extends Real>(x: Tensor<D>, options: ReduceOptions = {}): Tensor<D> {
   return reduce('min', 'Min', REAL, x, options);
+}
+
+/** Whether every element is true. */
+export function all(x: Tensor<'bool'>, options: ReduceOptions = {}): Tensor<'bool'> {
+  return reduce('all', 'All', BOOL, x, options);
+}
+
+/** Whether some element is true. */
+export function any(x: Tensor<'bool'>, options: ReduceOptions = {}): Tensor<'bool'> {
+  return reduce('any', 'Any', BOOL, x, options);
 }

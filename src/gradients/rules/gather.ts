@@ -5,7 +5,6 @@ import { IndexedSlices, type AnyGradient } from '../../core/indexed-slices.js';
 import type { AnyTensor } from '../../core/tensor.js';
 import { add, mul } from '../../ops/arithmetic.js';
 import { cast } from '../../ops/conversion.js';
-import { gather } from '../../ops/gather.js';
 import { positions } from '../../ops/positions.js';
 import { raw } from '../../ops/raw.js';
 import { sum } from '../../ops/reduce.js';
@@ -52,7 +51,6 @@ export const gatherRules: AnyRule[] = [
   linear(raw.GatherV2).wrt('params', ['indices', 'axis'], (g, { params, indices, axis }, { batch_dims }) =>
     ungather(g, params, indices, axisIn(axis, params.shape.length), batch_dims),
   ),
-  linear(raw.UnsortedSegmentSum).wrt('data', ['segment_ids'], (g, { segment_ids }) => gather(g, segment_ids)),
   linear(raw.ResourceGather).wrt('resource', ['indices'], (g, { resource, indices }, { batch_dims }) =>
     ungather(g, resource, indices, batch_dims, batch_dims),
   ),

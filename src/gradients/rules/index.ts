@@ -8,6 +8,7 @@ import { convolutionRules } from './convolution.js';
 import { creationRules } from './creation.js';
 import { cropRules } from './crop.js';
 import { ctcRules } from './ctc.js';
+import { cumulativeRules } from './cumulative.js';
 import { diagonalRules } from './diagonals.js';
 import { einsumRules } from './einsum.js';
 import { elementaryRules } from './elementary.js';
@@ -20,6 +21,7 @@ import { matmulRules } from './matmul.js';
 import { matrixFunctionRules } from './matrix-functions.js';
 import { normalizationRules } from './normalization.js';
 import { patchRules } from './patches.js';
+import { orderRules } from './order.js';
 import { poolingRules } from './pooling.js';
 import { projectiveRules } from './projective.js';
 import { piecewiseRules } from './piecewise.js';
@@ -27,6 +29,7 @@ import { powerRules } from './powers.js';
 import { reduceRules } from './reduce.js';
 import { scatterRules } from './scatter.js';
 import { resizeRules } from './resize.js';
+import { segmentRules } from './segments.js';
 import { shapeRules } from './shape.js';
 import { slicingRules } from './slicing.js';
 import { softmaxRules } from './softmax.js';
@@ -67,6 +70,9 @@ export const BUILT_IN_RULES: readonly AnyRule[] = [
   ...projectiveRules,
   ...reduceRules,
   ...resizeRules,
+  ...cumulativeRules,
+  ...segmentRules,
+  ...orderRules,
   ...shapeRules,
   ...softmaxRules,
   ...solverRules,

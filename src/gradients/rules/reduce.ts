@@ -1,28 +1,82 @@
-import { sizeOf, type Shape } from '../../base/shapes.js';
+import { isHalf } from '../../base/dtypes.js';
+import { range, sizeOf, type Shape } from '../../base/shapes.js';
 import { integersOf, type AnyTensor } from '../../core/tensor.js';
-import { div } from '../../ops/arithmetic.js';
+import { div, mul } from '../../ops/arithmetic.js';
+import { equal, where } from '../../ops/comparison.js';
+import { cast, conj } from '../../ops/conversion.js';
+import { asDType, realPart } from '../../ops/matrices.js';
+import { inFullPrecision } from '../../ops/precision.js';
+import { RANK_LIMITS } from '../../ops/rank-limits.js';
 import { raw } from '../../ops/raw.js';
-import { broadcastTo, reshape } from '../../ops/shape.js';
-import { linear, type AnyRule } from '../rule.js';
+import { sum } from '../../ops/reduce.js';
+import { broadcastTo, reshape, transpose } from '../../ops/shape.js';
+import { attains, shareOf } from '../ties.js';
+import { linear, rule, type AnyRule } from '../rule.js';
+
+function axesIn(axes: AnyTensor, { length: rank }: Shape): number[] {
+  return integersOf(axes).map((axis) => (axis < 0 ? axis + rank : axis));
+}
+
+/** Puts back, with size 1, those of the reduced axes that broadcasting would not. */
+function restored(reduced: AnyTensor, axes: AnyTensor, shape: Shape): AnyTensor {
+  if (reduced.rank === 0 || reduced.rank === shape.length) return reduced;
+  const gone = axesIn(axes, shape);
+  if (gone.every((axis) => axis < gone.length)) return reduced;
+  const kept = shape.map((size, axis) => (gone.includes(axis) ? 1 : size));
+  return reshape(reduced, kept);
+}
 
 /** Repeats a reduced tensor along the axes that were reduced. */
 function spread(reduced: AnyTensor, axes: AnyTensor, shape: Shape): AnyTensor {
-  if (reduced.rank === 0) return broadcastTo(reduced, shape);
-  const gone = integersOf(axes).map((axis) => (axis < 0 ? axis + shape.length : axis));
-  return broadcastTo(
-    reshape(
-      reduced,
-      shape.map((size, axis) => (gone.includes(axis) ? 1 : size)),
-    ),
-    shape,
-  );
+  return broadcastTo(restored(reduced, axes, shape), shape);
+}
+
+/** A reduced tensor, in a shape that the engine can broadcast against the input. */
+function facing(reduced: AnyTensor, axes: AnyTensor, shape: Shape): AnyTensor {
+  return (shape.length > RANK_LIMITS.broadcast ? spread : restored)(reduced, axes, shape);
+}
+
+/** For each element, the product of the others that it is reduced with: those before it times those after it. */
+function productOfOthers(x: AnyTensor, axes: readonly number[]): AnyTensor {
+  const along = (lines: AnyTensor, axis: number): AnyTensor =>
+    mul(
+      raw.Cumprod({ x: lines, axis, exclusive: true }),
+      raw.Cumprod({ x: lines, axis, exclusive: true, reverse: true }),
+    );
+  if (axes.length === 1) return along(x, axes[0]);
+  const order = [...axes, ...range(0, x.rank).filter((axis) => !axes.includes(axis))];
+  const moved = transpose(x, order);
+  const lines = reshape(moved, [moved.shape.slice(0, axes.length), moved.shape.slice(axes.length)].map(sizeOf));
+  const back = range(0, x.rank).map((axis) => order.indexOf(axis));
+  return transpose(reshape(along(lines, 0), moved.shape), back);
 }
 
 export const reduceRules: AnyRule[] = [
   linear(raw.Sum).wrt('input', ['reduction_indices'], (g, { input, reduction_indices }) =>
     spread(g, reduction_indices, input.shape),
   ),
-  linear(raw.Mean).wrt('input', ['reduction_indices'], (g, { input, reduction_indices }) =>
-    spread(div(g, sizeOf(input.shape) / g.size), reduction_indices, input.shape),
+  linear(raw.Mean).wrt('input', ['reduction_indices'], (g, { input, reduction_indices }) => {
+    const count = sizeOf(input.shape) / g.size || 1;
+    const share = isHalf(g.dtype) ? inFullPrecision(g, (wide) => div(wide, count)) : div(g, count);
+    return spread(share, reduction_indices, input.shape);
+  }),
+  rule(raw.Prod).wrt('input', ['input', 'reduction_indices'], (g, { input, reduction_indices: axes }) =>
+    mul(facing(g, axes, input.shape), conj(productOfOthers(input, axesIn(axes, input.shape)))),
   ),
+  ...[raw.Max, raw.Min].map((op) =>
+    rule(op).wrt('input', ['input', 'reduction_indices', 'output'], (g, values, { keep_dims }) => {
+      const { input, reduction_indices: axes, output } = values;
+      const winners = attains(input, facing(output, axes, input.shape));
+      const counts = sum(cast(winners, 'int32'), { axis: axesIn(axes, input.shape), keepDims: keep_dims });
+      return where(winners, facing(shareOf(g, counts), axes, input.shape), 0);
+    }),
+  ),
+  rule(raw.EuclideanNorm).wrt('input', ['input', 'reduction_indices', 'output'], (g, values) => {
+    const { input, reduction_indices: axes, output } = values;
+    // Dividing by infinity gives a vector of zeros the slope 0.
+    const length = realPart(output);
+    const divisor = asDType(where(equal(length, 0), Infinity, length), input.dtype);
+    const direction = div(input, facing(divisor, axes, input.shape));
+    return mul(facing(asDType(realPart(g), input.dtype), axes, input.shape), direction);
+  }),
 ];

@@ -1,3 +1,4 @@
+import { LAYOUTS, type DType } from '../../base/dtypes.js';
 import { applyAll } from '../../core/apply.js';
 import type { AnyTensor } from '../../core/tensor.js';
 import { ALIAS, STOP_GRADIENT } from '../../ops/identity.js';
@@ -47,6 +48,10 @@ export const elementwiseBatching: BatchRule[] = [
     `${ALIAS.name} ${STOP_GRADIENT.name} Identity StopGradient Cast Conj Real Imag Neg ZerosLike OnesLike LogicalNot
      IsNan IsInf IsFinite Invert`,
     batchSameShape,
+  ),
+  // Between dtypes of different widths it adds or takes a last axis, which must be the example's.
+  ...batchingAll('Bitcast', ({ flat: [{ x, shape }], attrs, again }) =>
+    shape.length > 0 || LAYOUTS[x.dtype as DType].bytes >= LAYOUTS[attrs.type as DType].bytes ? again() : undefined,
   ),
   [
     RANDOM_DRAW.name,

@@ -7,13 +7,17 @@ import { indexingBatching } from './indexing.js';
 import { matmulBatching } from './matmul.js';
 import { matrixBatching } from './matrices.js';
 import { networkBatching } from './network.js';
+import { reduceBatching } from './reduce.js';
 import type { BatchFunction } from './rule.js';
+import { segmentBatching } from './segments.js';
 import { shapeBatching } from './shape.js';
 import { slicingBatching } from './slicing.js';
 import { sparseBatching } from './sparse.js';
 
 const BATCH_RULES = new Map([
   ...elementwiseBatching,
+  ...reduceBatching,
+  ...segmentBatching,
   ...shapeBatching,
   ...slicingBatching,
   ...indexingBatching,
