@@ -8,7 +8,7 @@ import { sizeOf } from '../base/shapes.js';
 import { currentTracer, eagerly } from '../core/dispatch.js';
 import { valueFromStrings } from '../core/host.js';
 import { opNamed } from '../core/op.js';
-import { PRECONDITIONS } from '../core/preconditions.js';
+import { PRECONDITIONS } from '../core/preconditions/index.js';
 import type { AnyTensor } from '../core/tensor.js';
 import { ConcreteValue, releaseAll } from '../core/value.js';
 
@@ -57,7 +57,7 @@ export async function runInBackground(name: string, inputs: ConcreteValue[], att
   let kernel: Kernel | undefined;
   try {
     kernel = new Kernel(name, op.encode(inputs, attrs), op.outputCount(attrs), undefined, 'engine');
-    PRECONDITIONS[name]?.(inputs, attrs, op);
+    PRECONDITIONS.get(name)?.(inputs, attrs, op);
     return (await kernel.runAsync(inputs)).map(valueOfHandle);
   } finally {
     kernel?.delete();

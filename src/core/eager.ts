@@ -7,7 +7,9 @@ import type { EngineDType } from '../base/dtypes.js';
 import { sameShape, sizeOf, type Shape } from '../base/shapes.js';
 import { activity } from './activity.js';
 import { NO_ATTRS, type Op } from './op.js';
-import { PRECONDITIONS, type Precondition } from './preconditions.js';
+import { PRECONDITIONS } from './preconditions/index.js';
+import { Steps, type Precondition } from './preconditions/precondition.js';
+import { checkResults } from './preconditions/results.js';
 import { ConcreteValue, type Value } from './value.js';
 
 const MAX_VARIANTS = 64;
@@ -36,9 +38,13 @@ class Variant {
   private readonly keepsShape: boolean;
   private outputDTypes: EngineDType[] | undefined = undefined;
 
-  constructor(op: Op, inputs: readonly Value[], attrs: Attrs) {
+  constructor(
+    private readonly op: Op,
+    inputs: readonly Value[],
+    attrs: Attrs,
+  ) {
     this.kernel = new Kernel(op.name, op.encode(inputs, attrs), op.outputCount(attrs), this.device);
-    this.precondition = PRECONDITIONS[op.name];
+    this.precondition = PRECONDITIONS.get(op.name);
     this.dtypes = inputs.map(({ dtype }) => dtype);
     // A copy, since the caller may change its arrays.
     this.attrs = structuredClone(attrs);
@@ -66,9 +72,13 @@ class Variant {
     const handles = this.kernel.run(inputs as readonly ConcreteValue[]);
     const dtypes = (this.outputDTypes ??= handles.map(dtypeOfHandle));
     if (handles.length === 0) return [];
-    if (handles.length === 1)
-      return [new ConcreteValue(handles[0], dtypes[0], this.knownShape(inputs) ?? shapeOfHandle(handles[0]))];
-    return handles.map((handle, index) => new ConcreteValue(handle, dtypes[index], shapeOfHandle(handle)));
+    const known = this.knownShape(inputs);
+    if (known) return [new ConcreteValue(handles[0], dtypes[0], known)];
+    const results =
+      handles.length === 1
+        ? [new ConcreteValue(handles[0], dtypes[0], shapeOfHandle(handles[0]))]
+        : handles.map((handle, index) => new ConcreteValue(handle, dtypes[index], shapeOfHandle(handle)));
+    return checkResults(this.op, results);
   }
 
   private knownShape(inputs: readonly Value[]): Shape | undefined {
@@ -94,13 +104,19 @@ function variantFor(op: Op, inputs: readonly Value[], attrs: Attrs): Variant {
   return made;
 }
 
+function runUnchecked(op: Op, inputs: readonly Value[], attrs: Attrs): Value[] {
+  return variantFor(op, inputs, attrs).run(inputs);
+}
+
 /** Runs an op of the engine now, whatever layers are active. */
 export function execute(op: Op, inputs: readonly Value[], attrs: Attrs): Value[] {
   for (let index = 0; index < inputs.length; index++) {
     if (inputs[index].owner !== undefined) inputs[index].concrete(op.name);
   }
   const variant = variantFor(op, inputs, attrs);
-  variant.precondition?.(inputs, attrs, op);
+  const detour = variant.precondition?.(inputs, attrs, op);
   const { observer } = activity;
-  return observer ? observer(op, inputs, attrs, () => variant.run(inputs)) : variant.run(inputs);
+  if (!observer && !detour) return variant.run(inputs);
+  const run = (): Value[] => (detour ? Steps.follow(detour, runUnchecked) : variant.run(inputs));
+  return observer ? observer(op, inputs, attrs, run) : run();
 }

@@ -5,10 +5,9 @@ import { DTypeError } from '../base/errors.js';
 import type { HostData } from '../base/host-data.js';
 import { sizeOf, type Shape } from '../base/shapes.js';
 import { execute } from './eager.js';
+import { HOST_COPY_LIMIT } from './integers.js';
 import { opNamed } from './op.js';
 import { ConcreteValue, type Value } from './value.js';
-
-const HOST_COPY_LIMIT = 64;
 
 /** From elements in the engine's own layout: little-endian, and the 16-bit floats as their bits. */
 export function valueFromBytes(dtype: DType, shape: Shape, bytes: ArrayBufferView): ConcreteValue {
@@ -57,13 +56,4 @@ export function readData(source: Value, subject: string): FlatData<DType> {
   const data = new array(sizeOf(shape) * (isComplex(dtype) ? 2 : 1));
   readInto(handle, data);
   return data;
-}
-
-/** The elements of an integer value such as an axis or a shape. It throws if they are not known, as in a trace. */
-export function readIntegers(source: Value, subject: string): readonly number[] {
-  const value = source.concrete(subject);
-  if (value.host) return value.host;
-  const integers = Array.from(readData(value, subject) as ArrayLike<unknown>, Number);
-  if (integers.length <= HOST_COPY_LIMIT) value.host = integers;
-  return integers;
 }

@@ -41,11 +41,15 @@ export class Op {
     return attrs === NO_ATTRS ? this.defaults : { ...this.defaults, ...attrs };
   }
 
+  defaultOf(attr: string): unknown {
+    return this.withDefaults(NO_ATTRS)[attr];
+  }
+
   /** How many flat entries an input or output takes. */
   lengthOf(arg: ArgDef, attrs: Attrs): number {
     if (!isList(arg)) return 1;
     const name = (arg.numberAttr ?? arg.typeListAttr) as string;
-    const given = attrs[name] ?? this.withDefaults(NO_ATTRS)[name];
+    const given = attrs[name] ?? this.defaultOf(name);
     const length = Array.isArray(given) ? given.length : (given as number);
     if (Number.isInteger(length) && length >= 0 && length <= MAX_LIST_LENGTH) return length;
     throw new ArgumentError(this.name, `${name} must give the length of ${arg.name}, from 0 to ${MAX_LIST_LENGTH}`);

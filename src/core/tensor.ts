@@ -8,7 +8,8 @@ import { show } from '../base/options.js';
 import { sizeOf, type Shape } from '../base/shapes.js';
 import { activity } from './activity.js';
 import { Claim } from './claim.js';
-import { readData, readIntegers } from './host.js';
+import { readData } from './host.js';
+import { readIntegers } from './integers.js';
 import { ConcreteValue, gradientSpec, type Value } from './value.js';
 
 /** An immutable array of any rank, held by the engine. Make one with {@link tensor}. */

@@ -141,6 +141,8 @@ export class Rng {
     if (samples !== undefined) checkInteger('categorical', 'samples', samples, 0);
     return scope(() => {
       const wide = cast(stopGradient(logits), 'float64');
+      const message = 'the largest logit in each row of categorical must be finite';
+      apply('CheckNumerics', [apply('Max', [wide, scalarValue(-1, 'int32')])], { message });
       const rows = samples === undefined ? wide : expandDims(wide, { axis: -2 });
       const shape = samples === undefined ? rows.shape : rows.shape.with(-2, samples);
       // The largest of the logits plus Gumbel noise has the categorical distribution.

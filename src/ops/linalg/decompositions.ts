@@ -5,7 +5,7 @@ import type { AnyTensor, Tensor } from '../../core/tensor.js';
 import { div, mul } from '../arithmetic.js';
 import { conj } from '../conversion.js';
 import { onesOf, scalar } from '../creation.js';
-import { adjoint, asDType, asRow, columnsOf, complexDTypeOf, hermitianPart, lowerTriangle } from '../matrices.js';
+import { adjoint, asDType, asRow, columnsOf, complexDTypeOf, hermitianPart } from '../matrices.js';
 import { magnitude, realPart, rowsOf, windowOf } from '../matrices.js';
 import { raw } from '../raw.js';
 import { sum } from '../reduce.js';
@@ -30,8 +30,7 @@ export interface BasisOptions {
  */
 export function cholesky<D extends Factorable>(a: Tensor<D>): Tensor<D> {
   checkSquare('linalg.cholesky', a);
-  // Where the kernel fails, it leaves the upper triangle unwritten.
-  return scope(() => lowerTriangle(raw.Cholesky({ input: hermitianPart(a) })));
+  return scope(() => raw.Cholesky({ input: hermitianPart(a) }));
 }
 
 /** A = Q R, where Q has orthonormal columns and R is upper triangular. The gradient needs R's diagonal free of zeros. */

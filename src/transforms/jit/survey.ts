@@ -8,7 +8,7 @@
 import type { Attrs } from '../../backend/attrs.js';
 import { isInteger } from '../../base/dtypes.js';
 import { sizeOf } from '../../base/shapes.js';
-import { readIntegers } from '../../core/host.js';
+import { readIntegers } from '../../core/integers.js';
 import type { Op } from '../../core/op.js';
 import { ConcreteValue, type Value } from '../../core/value.js';
 import { Symbolic, type NodeListener } from './tracer.js';
@@ -24,7 +24,7 @@ const TOTAL =
   StatelessRandomUniformIntV2`);
 /** These throw on some floating-point data, or give other numbers under XLA. */
 const UNSAFE =
-  /Inverse|Solve|Cholesky|Svd|Eig|^Qr|^Lu|SquareRoot|Determinant|CheckNumerics|^Unique|^Where|Random(?!UniformIntV2)/;
+  /Inverse|Solve|Cholesky|Svd|Eig|^Qr|^Lu|SquareRoot|Determinant|CheckNumerics|^Unique|^Where|Multinomial|Random(?!UniformIntV2)/;
 const VARIABLE_OP = /Variable|^Resource|^DisableCopyOnRead/;
 
 /** For ops whose indices must be below a bound: the input with the indices, and that bound. */

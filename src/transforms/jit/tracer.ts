@@ -10,7 +10,9 @@ import { activity } from '../../core/activity.js';
 import { scalarValue } from '../../core/constants.js';
 import { dispatch, withTracer, type Interpreter } from '../../core/dispatch.js';
 import { NO_ATTRS, opNamed, type Op } from '../../core/op.js';
-import { PRECONDITIONS } from '../../core/preconditions.js';
+import { PRECONDITIONS } from '../../core/preconditions/index.js';
+import { Steps } from '../../core/preconditions/precondition.js';
+import { checkResults } from '../../core/preconditions/results.js';
 import { ConcreteValue, Value, releaseAll, type VariableInfo } from '../../core/value.js';
 import { EffectOrder } from './effect-order.js';
 import { probeShapes } from './shape-probe.js';
@@ -97,7 +99,15 @@ export class Tracer implements Interpreter {
   apply(op: Op, inputs: readonly Value[], attrs: Attrs): Value[] {
     if (canFold(op, inputs)) return dispatch(op, inputs, attrs);
     const encoded = op.encode(inputs, attrs);
-    PRECONDITIONS[op.name]?.(inputs, attrs, op);
+    const detour = PRECONDITIONS.get(op.name)?.(inputs, attrs, op);
+    const results = detour
+      ? Steps.follow(detour, (...step) => this.applyUnchecked(...step))
+      : this.applyUnchecked(op, inputs, attrs, encoded);
+    this.listener?.(op, inputs, attrs, results);
+    return results;
+  }
+
+  private applyUnchecked(op: Op, inputs: readonly Value[], attrs: Attrs, encoded = op.encode(inputs, attrs)): Value[] {
     const outputs = this.graph.outputsOf(this.addNode(op, inputs, attrs, encoded));
     const shapes = outputs.map((output) => this.graph.shapeOf(output));
     const probed = shapes.every((shape) => shape && isKnown(shape)) ? undefined : probeShapes(op, inputs, attrs);
@@ -111,8 +121,7 @@ export class Tracer implements Interpreter {
         inputs.slice(0, 8),
       );
     });
-    this.listener?.(op, inputs, attrs, results);
-    return results;
+    return checkResults(op, results);
   }
 
   /** Adds a node whose output shapes the caller knows, such as a loop or a read from a list. */

@@ -1,0 +1,34 @@
+/** Gathers, scatters and segments. */
+import { formatShape, type Shape } from '../../base/shapes.js';
+import type { Op } from '../op.js';
+import type { Value } from '../value.js';
+import { integersAt, needRank, refuse, shapesAgree } from './checks.js';
+import type { Preconditions } from './precondition.js';
+
+/** Checks the indices at `index` and the updates after them, and returns how many coordinates an index has. */
+export function checkScatterNd(op: Op, inputs: readonly Value[], index: number, target: Shape): number {
+  needRank(op, inputs, index, 1, Infinity);
+  const { shape } = inputs[index];
+  // The engine takes a vector for a list of rows.
+  const [batch, coordinates] = shape.length === 1 ? [shape, 1] : [shape.slice(0, -1), shape[shape.length - 1]];
+  if (coordinates < 0 || coordinates > target.length) {
+    refuse(op, inputs, `an index can have ${target.length} coordinates at most`);
+  }
+  const wanted = [...batch, ...target.slice(coordinates)];
+  if (!shapesAgree(inputs[index + 1].shape, wanted))
+    refuse(op, inputs, `updates must have shape ${formatShape(wanted)}`);
+  return coordinates;
+}
+
+export const SCATTER: Preconditions = {
+  ScatterNd(inputs, _, op) {
+    needRank(op, inputs, 2, 1);
+    checkScatterNd(op, inputs, 0, integersAt(op, inputs, 2));
+  },
+
+  'TensorScatterAdd TensorScatterSub TensorScatterUpdate TensorScatterMin TensorScatterMax ScatterNdNonAliasingAdd': (
+    inputs,
+    _,
+    op,
+  ) => void checkScatterNd(op, inputs, 1, inputs[0].shape),
+};

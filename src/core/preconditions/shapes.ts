@@ -1,0 +1,14 @@
+/** Ops that rearrange elements. */
+import { formatShape } from '../../base/shapes.js';
+import { integersAt, refuse } from './checks.js';
+import type { Preconditions } from './precondition.js';
+
+export const SHAPES: Preconditions = {
+  'Transpose ConjugateTranspose'(inputs, _, op) {
+    const rank = inputs[0].shape.length;
+    const axes = integersAt(op, inputs, 1);
+    let fits = inputs[1].shape.length === 1 && axes.length === rank;
+    for (let axis = 0; fits && axis < rank; axis++) fits = axes.includes(axis);
+    if (!fits) refuse(op, inputs, `perm must list each axis once, counting from 0, but is ${formatShape(axes)}`);
+  },
+};
