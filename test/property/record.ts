@@ -44,6 +44,8 @@ export interface RecordOptions {
   dtypes?: DType[];
   /** 1 where the second order has no formula. The laws then require that it is right or throws a GradientError. */
   order?: 1 | 2;
+  /** Data decides the shape of an output. Under jit the gradient must then be right or throw a GradientError. */
+  shapeFromData?: boolean;
   /** The kernel computes in float32 whatever its dtypes say. */
   coarse?: boolean;
   /**

@@ -10,9 +10,13 @@ export default [
   }),
   cases('LinSpace', (d) => ({ start: d.real([]), stop: d.real([]), num: d.int(1, 5) })),
   // These bounds give three elements whatever is drawn.
-  cases('Range', (d) => ({
-    start: d.between([], -0.1, 0.1),
-    limit: d.between([], 2.4, 2.6),
-    delta: d.between([], 0.95, 1.05),
-  })),
+  cases(
+    'Range',
+    (d) => ({
+      start: d.between([], -0.1, 0.1),
+      limit: d.between([], 2.4, 2.6),
+      delta: d.between([], 0.95, 1.05),
+    }),
+    { shapeFromData: true },
+  ),
 ];

@@ -87,7 +87,9 @@ export class Case {
   subject(tensors = this.tensors(), chosen = this.leaves.filter((leaf) => leaf.isDifferentiated)): Subject {
     const inputs = chosen.map((leaf) => ({ name: leaf.name, x: tensors[this.leaves.indexOf(leaf)] }));
     const call = (given: readonly AnyTensor[]) =>
-      differentiable(this.call(this.leaves.map((leaf, index) => given[chosen.indexOf(leaf)] ?? tensors[index])));
+      scope(() =>
+        differentiable(this.call(this.leaves.map((leaf, index) => given[chosen.indexOf(leaf)] ?? tensors[index]))),
+      );
     const outputs = call(inputs.map(({ x }) => x)).map((x, index) => ({ name: `output${index}`, x }));
     return { inputs, outputs, call };
   }

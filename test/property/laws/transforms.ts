@@ -1,13 +1,15 @@
 /** The laws that say that vmap and jit change nothing, in an op or in its gradient. */
-import { jit as compile, stack, unstack, vmap as batch, type AnyTensor } from 'tapeflow';
+import { GradientError, jit as compile, stack, unstack, vmap as batch, type AnyTensor } from 'tapeflow';
 import { range } from '../../../src/base/shapes.js';
 import { pullBack, tensorsOf } from '../../../src/testing/subject.js';
 import { differentiable, tensorOf, type Case } from './case.js';
 import { checkSame } from './compare.js';
 
+const outputNames = (count: number) => range(0, count).map((index) => `output ${index}`);
+
 export function resultNames(c: Case, count: number): string[] {
   const gradients = c.leaves.filter((leaf) => leaf.isDifferentiated).map(({ name }) => `the gradient of ${name}`);
-  return [...range(0, count - gradients.length).map((index) => `output ${index}`), ...gradients];
+  return [...outputNames(count - gradients.length), ...gradients];
 }
 
 type Mapped = (batched: AnyTensor[]) => AnyTensor[];
@@ -64,6 +66,12 @@ export function checkCompiled(c: Case, compiler: 'graph' | 'xla' | 'auto'): void
       const want = c.callAndPullBack(given, cotangents);
       checkSame(resultNames(c, want.length), compiled(given, cotangents), want, c.precision(outputs).tolerance);
     }
+  } catch (error) {
+    if (!(c.record.shapeFromData && error instanceof GradientError)) throw error;
+    const forward = compile((given: AnyTensor[]) => c.call(given), { compiler });
+    const got = forward(tensors);
+    forward.dispose();
+    checkSame(outputNames(outputs.length), got, outputs, c.precision(outputs).tolerance);
   } finally {
     compiled.dispose();
   }
