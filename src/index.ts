@@ -31,6 +31,7 @@ export {
 } from './base/errors.js';
 export type { Nested } from './base/host-data.js';
 export type { Axes, Shape } from './base/shapes.js';
+export type { GrapplerPass } from './backend/settings.js';
 export { dispose, keep, scope } from './core/claim.js';
 export { collect, memory, type MemoryUsage } from './core/collector.js';
 export { configure, type Configuration } from './core/configure.js';
@@ -179,4 +180,8 @@ export * as files from './checkpoint/files.js';
 
 // Devices, clusters and monitoring
 export { devices } from './core/devices.js';
+export * as metrics from './monitor/metrics/index.js';
+export { profile, type Profile, type ProfileRow } from './monitor/profile.js';
+export { SummaryWriter } from './monitor/summary-writer.js';
+export { loadOpLibrary, loadPlugin, type CustomOp } from './ops/plugins.js';
 export { ProgressBar, type ProgressOptions } from './monitor/progress.js';

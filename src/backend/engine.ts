@@ -34,6 +34,10 @@ export function context(): Pointer {
   return shared || (shared = createContext());
 }
 
+export function hasStarted(): boolean {
+  return shared !== 0;
+}
+
 /** Which engine is in use. This loads it. */
 export function engineInfo(): { version: string; path: string; driver: string } {
   const { path, driver } = loadEngine();

@@ -8,6 +8,9 @@ import { int64Array, readBytes } from './memory.js';
 import { libc, tf } from './native.js';
 import { checked, status } from './status.js';
 
+/** Under this shared name, an op that makes a resource's handle makes a new resource each time. */
+export const ANONYMOUS = 'cd2c89b7-88b7-44c8-ad83-06c2a9158347';
+
 const SCALAR: Shape = Object.freeze([]);
 
 /** Lets `fill` write the elements of a new TF_Tensor, and wraps it in a handle. */

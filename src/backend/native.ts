@@ -15,6 +15,7 @@ const ABSEIL_RELEASES = [20250512, 20250814, 20250127, 20240722, 20240116, 20230
 interface Loaded {
   readonly path: string;
   readonly driver: string;
+  readonly load: Driver;
   readonly engine: Binder;
   readonly libc: Binder;
 }
@@ -60,6 +61,16 @@ export function optionalFunction(symbol: string, [result, ...parameters]: Signat
   }
 }
 
+/** Whether another library has a function of this name. */
+export function exportsSymbol(path: string, symbol: string): boolean {
+  const library = loadEngine().load(path);
+  try {
+    return Boolean(library(symbol, 'void', []));
+  } catch {
+    return false;
+  }
+}
+
 export function loadEngine(): Loaded {
   if (loaded) return loaded;
   const driver = process.env.TAPEFLOW_FFI || 'koffi';
@@ -71,7 +82,7 @@ export function loadEngine(): Loaded {
   const engine = attempt(() => load(path), `${path} did not load`, 'Run: npx tapeflow doctor');
   // Elsewhere a lookup in the engine reaches the C library that it links to.
   const libc = process.platform === 'win32' ? load('ucrtbase.dll') : engine;
-  loaded = { path, driver, engine, libc };
+  loaded = { path, driver, load, engine, libc };
   quietenAbseil();
   return loaded;
 }

@@ -1,9 +1,26 @@
+export const GRAPPLER_PASSES = [
+  'arithmetic',
+  'commonSubgraphs',
+  'constantFolding',
+  'dependencies',
+  'functions',
+  'fusion',
+  'layout',
+  'loops',
+  'shapes',
+] as const;
+
+/** A pass of Grappler, the engine's graph optimiser. */
+export type GrapplerPass = (typeof GRAPPLER_PASSES)[number];
+
 /** Settings that the engine reads once, when it starts. */
 export interface EngineSettings {
   /** Threads that one kernel may use. The default is one for each core. */
   threads?: number;
   /** Threads that run independent ops of a jitted function side by side. With 0, ops run in turn on the calling thread. */
   graphThreads?: number;
+  /** The passes that rewrite the graphs of jitted functions. By default none does. */
+  grappler?: readonly GrapplerPass[];
   /** Whether CPU kernels use oneDNN. */
   oneDNN?: boolean;
   /** How many logical CPU devices there are. The default is 1. */

@@ -1,5 +1,5 @@
 import { isEngineLoaded } from '../backend/native.js';
-import { engineSettings, type EngineSettings } from '../backend/settings.js';
+import { GRAPPLER_PASSES, engineSettings, type EngineSettings } from '../backend/settings.js';
 import { ArgumentError } from '../base/errors.js';
 import { checkChoice, checkInteger, checkOptions } from '../base/options.js';
 import { collector } from './collector.js';
@@ -24,6 +24,10 @@ const CHECKS: Record<keyof Configuration, Check> = {
   autoCollect: flag,
   threads: count(1, 1024),
   graphThreads: count(0, 1024),
+  grappler: (name, passes) => {
+    if (!Array.isArray(passes)) throw new ArgumentError('configure', `${name} must be an array of passes`);
+    for (const pass of passes) checkChoice('configure', 'a pass', pass, GRAPPLER_PASSES);
+  },
   oneDNN: flag,
   cpuDevices: count(1, 64),
 };

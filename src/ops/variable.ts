@@ -1,3 +1,4 @@
+import { ANONYMOUS } from '../backend/handles.js';
 import type { DType } from '../base/dtypes.js';
 import { DTypeError, ShapeError, TraceError } from '../base/errors.js';
 import { checkChoice, checkOptions } from '../base/options.js';
@@ -14,8 +15,6 @@ import { full, tensor, type DTypeOf, type TensorData } from './creation.js';
 import { toIndices, type Indices } from './gather.js';
 import type { Operand } from './operands.js';
 
-// TensorFlow's name for "no name". With an empty one, all handles would be the same variable.
-const ANONYMOUS = 'cd2c89b7-88b7-44c8-ad83-06c2a9158347';
 const READ = opNamed('ReadVariableOp');
 
 /** A tensor that can be changed in place. An op that is given one reads it. Make one with {@link variable}. */

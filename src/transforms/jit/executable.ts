@@ -2,6 +2,7 @@
 import { encodeAttr, type EncodedAttrs } from '../../backend/attrs.js';
 import type { Pointer } from '../../backend/drivers/driver.js';
 import { listDevices } from '../../backend/engine.js';
+import { grapplerConfig } from '../../backend/grappler.js';
 import { shapeOfHandle } from '../../backend/handles.js';
 import { Kernel } from '../../backend/kernel.js';
 import { runSerially } from '../../backend/parallelism.js';
@@ -17,7 +18,10 @@ const SMALL_TENSOR = 8192;
 
 function callAttrs(compiler: Compiler, serial: boolean): EncodedAttrs {
   if (compiler === 'xla') return [['_XlaMustCompile', encodeAttr('jit', 'compiler', 'bool', true)]];
-  return serial ? [['executor_type', encodeAttr('jit', 'compiler', 'string', 'SINGLE_THREADED_EXECUTOR')]] : [];
+  const strings = { executor_type: serial && 'SINGLE_THREADED_EXECUTOR', config_proto: grapplerConfig() };
+  return Object.entries(strings).flatMap(([name, value]) =>
+    value ? [[name, encodeAttr('jit', name, 'string', value)] as const] : [],
+  );
 }
 
 export class Executable {
