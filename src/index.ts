@@ -55,6 +55,7 @@ export { Rng } from './ops/rng.js';
 export { Variable, variable, type VariableOptions } from './ops/variable.js';
 
 // Elementwise ops
+export { divNoNan } from './ops/absorbing.js';
 export {
   abs,
   add,
@@ -89,18 +90,22 @@ export {
   erf,
   exp,
   expm1,
+  hypot,
   log,
+  log10,
   log1p,
+  log2,
+  logaddexp,
   relu,
   sigmoid,
   sin,
   sinh,
-  softplus,
   tan,
   tanh,
 } from './ops/elementary.js';
 export { isFinite, isInf, isNaN, logicalAnd, logicalNot, logicalOr, logicalXor } from './ops/logic.js';
 export { ceil, floor, floorDivide, mod, round, trunc } from './ops/rounding.js';
+export * as special from './ops/special/index.js';
 export { stopGradient } from './ops/identity.js';
 
 // Reductions

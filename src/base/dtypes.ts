@@ -134,6 +134,10 @@ export function isInteger(dtype: EngineDType): dtype is Integer {
   return kind === 'signed' || kind === 'unsigned';
 }
 
+export function isUnsigned(dtype: EngineDType): boolean {
+  return LAYOUTS[dtype].kind === 'unsigned';
+}
+
 export function isIndex(dtype: EngineDType): dtype is Index {
   return dtype === 'int32' || dtype === 'int64';
 }

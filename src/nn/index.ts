@@ -2,7 +2,21 @@
  * Layers, losses, initialisers, and the functions that networks are made of. Channels are the last axis.
  * @module nn
  */
+export { softplus } from '../ops/elementary.js';
 export type { Padding, PerAxis } from '../ops/window-options.js';
+export {
+  elu,
+  gelu,
+  hardSigmoid,
+  hardSwish,
+  leakyRelu,
+  logSigmoid,
+  mish,
+  relu6,
+  selu,
+  silu,
+  softsign,
+} from './activations.js';
 export { conv1d, conv2d, conv3d, convTranspose2d, depthwiseConv2d } from './convolution.js';
 export type { ConvolutionOptions, TransposedConvolutionOptions } from './convolution.js';
 export { avgPool1d, avgPool2d, maxPool1d, maxPool2d, type PoolOptions } from './pooling.js';

@@ -2,16 +2,17 @@
  * Products and quotients in which a zero wins over an infinity or a NaN. Masking with `where` would give the same
  * values, but would also cut the derivative with respect to the operand that is zero.
  */
-import type { AnyTensor } from '../core/tensor.js';
-import { DIFFERENTIABLE, binary, type AnyOperand } from './operands.js';
+import type { Differentiable } from '../base/dtypes.js';
+import type { AnyTensor, Tensor } from '../core/tensor.js';
+import { DIFFERENTIABLE, binary, type AnyOperand, type Operand } from './operands.js';
 
 /** `x * y`, and 0 where `y` is 0. */
 export function mulNoNan(x: AnyOperand, y: AnyOperand): AnyTensor {
   return binary('mulNoNan', 'MulNoNan', DIFFERENTIABLE, x, y);
 }
 
-/** `x / y`, and 0 where `y` is 0. */
-export function divNoNan(x: AnyOperand, y: AnyOperand): AnyTensor {
+/** `x / y`, and 0 where `y` is 0. So are its gradients there, which `where` around `div` would leave NaN. */
+export function divNoNan<D extends Differentiable = 'float32'>(x: Operand<D>, y: Operand<D>): Tensor<D> {
   return binary('divNoNan', 'DivNoNan', DIFFERENTIABLE, x, y);
 }
 

@@ -1,6 +1,6 @@
 /** Elementwise arithmetic. Operands broadcast as in NumPy. */
 import {
-  LAYOUTS,
+  isUnsigned,
   isComplex,
   realPartOf,
   type Differentiable,
@@ -13,8 +13,11 @@ import { sameShape } from '../base/shapes.js';
 import { apply } from '../core/apply.js';
 import { scope } from '../core/claim.js';
 import type { AnyTensor, Tensor } from '../core/tensor.js';
-import { identity } from './identity.js';
-import { DIFFERENTIABLE, NUMERIC, REAL, binary, checkKind, checkList, unary, type Operand } from './operands.js';
+import { equal, where } from './comparison.js';
+import { cast } from './conversion.js';
+import { applyBroadcasting } from './high-rank.js';
+import { asTensor, identity } from './identity.js';
+import { DIFFERENTIABLE, NUMERIC, REAL, binary, checkKind, checkList, pair, unary, type Operand } from './operands.js';
 
 /** `a + b`. */
 export function add<D extends Numeric = 'float32'>(a: Operand<D>, b: Operand<D>): Tensor<D> {
@@ -36,9 +39,20 @@ export function div<D extends Differentiable = 'float32'>(a: Operand<D>, b: Oper
   return binary('div', 'RealDiv', DIFFERENTIABLE, a, b);
 }
 
-/** `a` to the power `b`. */
+/** `a` to the power `b`. Where a real `a` is 0 or negative, `b` gets a gradient of 0. */
 export function pow<D extends Numeric = 'float32'>(a: Operand<D>, b: Operand<D>): Tensor<D> {
-  return binary('pow', 'Pow', NUMERIC, a, b);
+  const [base, exponent] = pair('pow', NUMERIC, a, b);
+  const { dtype } = base;
+  if (isComplex(dtype)) return scope(() => complexPower(asTensor(base), asTensor(exponent)));
+  if (!isUnsigned(dtype)) return applyBroadcasting('Pow', [base, exponent]);
+  // There is no unsigned kernel, but the low bits of a power are the same in either arithmetic.
+  return scope(() => cast(pow(cast(asTensor(base), 'int64'), cast(asTensor(exponent), 'int64')), dtype as D));
+}
+
+/** The kernel makes NaN of 0 to the power 0. */
+function complexPower(base: AnyTensor, exponent: AnyTensor): AnyTensor {
+  const bothZero = applyBroadcasting('LogicalAnd', [equal(base, 0), equal(exponent, 0)]);
+  return applyBroadcasting('Pow', [where(bothZero, 1, base), exponent]);
 }
 
 /** The larger of `a` and `b`. On a tie, `a` gets the gradient. */
@@ -68,12 +82,13 @@ export function abs<D extends Numeric>(x: Tensor<D>): Tensor<RealPart<D>>;
 export function abs(x: AnyTensor): AnyTensor {
   checkKind('abs', x, NUMERIC);
   if (isComplex(x.dtype)) return apply('ComplexAbs', [x], { Tout: realPartOf(x.dtype) });
-  return LAYOUTS[x.dtype as Numeric].kind === 'unsigned' ? identity(x) : apply('Abs', [x]);
+  return isUnsigned(x.dtype) ? identity(x) : apply('Abs', [x]);
 }
 
 /** `x / abs(x)`, and 0 at 0. */
 export function sign<D extends Numeric>(x: Tensor<D>): Tensor<D> {
-  return unary('sign', 'Sign', NUMERIC, x);
+  checkKind('sign', x, NUMERIC);
+  return isUnsigned(x.dtype) ? binary('sign', 'Minimum', REAL, x, 1) : apply('Sign', [x]);
 }
 
 /** `1 / x`. */
@@ -83,7 +98,8 @@ export function reciprocal<D extends Differentiable>(x: Tensor<D>): Tensor<D> {
 
 /** `-x`. */
 export function neg<D extends Numeric>(x: Tensor<D>): Tensor<D> {
-  return unary('neg', 'Neg', NUMERIC, x);
+  checkKind('neg', x, NUMERIC);
+  return isUnsigned(x.dtype) ? sub(0, x) : apply('Neg', [x]);
 }
 
 /** `x * x`. */

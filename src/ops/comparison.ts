@@ -2,8 +2,8 @@
 import type { DType, Real } from '../base/dtypes.js';
 import { ShapeError } from '../base/errors.js';
 import { broadcastShapes } from '../base/shapes.js';
-import { apply } from '../core/apply.js';
 import type { Tensor } from '../core/tensor.js';
+import { applyBroadcasting } from './high-rank.js';
 import { ANY, BOOL, REAL, binary, checkKind, pair, type Operand } from './operands.js';
 
 /** Where `a === b`. */
@@ -43,5 +43,5 @@ export function where<D extends DType = 'float32'>(condition: Tensor<'bool'>, a:
   if (!broadcastShapes(condition.shape, chosen.shape) || !broadcastShapes(condition.shape, otherwise.shape)) {
     throw new ShapeError('where', 'the shapes do not broadcast', { condition, a: chosen, b: otherwise });
   }
-  return apply('SelectV2', [condition, chosen, otherwise]);
+  return applyBroadcasting('SelectV2', [condition, chosen, otherwise]);
 }

@@ -3,6 +3,7 @@ import { isComplex, realPartOf, type Differentiable, type Numeric, type RealPart
 import { apply } from '../core/apply.js';
 import type { AnyTensor, Tensor } from '../core/tensor.js';
 import { zerosOf } from './creation.js';
+import { applyBroadcasting } from './high-rank.js';
 import { identity } from './identity.js';
 import {
   DIFFERENTIABLE,
@@ -25,7 +26,7 @@ export function complex<D extends 'float32' | 'float64' = 'float32'>(
 ): Tensor<D extends 'float64' ? 'complex128' : 'complex64'>;
 export function complex(re: AnyOperand, im: AnyOperand): AnyTensor {
   const parts = pair('complex', PART, re, im);
-  return apply('Complex', parts, { Tout: parts[0].dtype === 'float64' ? 'complex128' : 'complex64' });
+  return applyBroadcasting('Complex', parts, { Tout: parts[0].dtype === 'float64' ? 'complex128' : 'complex64' });
 }
 
 const part = (op: string, x: AnyTensor): AnyTensor => apply(op, [x], { Tout: realPartOf(x.dtype) });

@@ -1,7 +1,13 @@
 /** Elementary functions, applied to each element. */
 import type { Differentiable, Float, Real } from '../base/dtypes.js';
+import { scope } from '../core/claim.js';
 import type { Tensor } from '../core/tensor.js';
-import { DIFFERENTIABLE, FLOAT, REAL, binary, unary, type Operand } from './operands.js';
+import { abs, add, div, sub } from './arithmetic.js';
+import { equal, greaterEqual, where } from './comparison.js';
+import { complex } from './complex.js';
+import { inFloat32 } from './conversion.js';
+import { isInf, logicalAnd } from './logic.js';
+import { DIFFERENTIABLE, FLOAT, REAL, binary, tensorPair, unary, type Operand } from './operands.js';
 
 /** e to the power `x`. */
 export function exp<D extends Differentiable>(x: Tensor<D>): Tensor<D> {
@@ -21,6 +27,33 @@ export function expm1<D extends Differentiable>(x: Tensor<D>): Tensor<D> {
 /** `log(1 + x)`, accurate near 0. */
 export function log1p<D extends Differentiable>(x: Tensor<D>): Tensor<D> {
   return unary('log1p', 'Log1p', DIFFERENTIABLE, x);
+}
+
+/** The logarithm to base 2. */
+export function log2<D extends Differentiable>(x: Tensor<D>): Tensor<D> {
+  return scope(() => div(unary('log2', 'Log', DIFFERENTIABLE, x), Math.LN2));
+}
+
+/** The logarithm to base 10. */
+export function log10<D extends Differentiable>(x: Tensor<D>): Tensor<D> {
+  return scope(() => div(unary('log10', 'Log', DIFFERENTIABLE, x), Math.LN10));
+}
+
+/** `log(exp(a) + exp(b))`, without overflow. */
+export function logaddexp<D extends Float = 'float32'>(a: Operand<D>, b: Operand<D>): Tensor<D> {
+  return scope(() => {
+    const [x, y] = tensorPair('logaddexp', FLOAT, a, b);
+    // The formula holds whichever is called the larger, so its derivatives are right at a tie too.
+    const isFirst = greaterEqual(x, y);
+    const [larger, smaller] = [where(isFirst, x, y), where(isFirst, y, x)];
+    const sameInfinity = logicalAnd(isInf(x), equal(x, y));
+    return add(larger, softplus(where(sameInfinity, -Infinity, sub(smaller, larger))));
+  });
+}
+
+/** `sqrt(a * a + b * b)`, without overflow. Its gradient at the origin is 0. */
+export function hypot<D extends Float = 'float32'>(a: Operand<D>, b: Operand<D>): Tensor<D> {
+  return scope(() => inFloat32(tensorPair('hypot', FLOAT, a, b), (x, y) => abs(complex(x, y))));
 }
 
 /** The sine of an angle in radians. */

@@ -1,8 +1,8 @@
 /** Ops that change what a value is to the transforms, and not its elements. They run no kernel. */
 import type { DType } from '../base/dtypes.js';
-import { apply } from '../core/apply.js';
+import { apply, type Input } from '../core/apply.js';
 import { Primitive } from '../core/op.js';
-import { checkTensor, type Tensor } from '../core/tensor.js';
+import { Tensor, checkTensor, type AnyTensor } from '../core/tensor.js';
 
 function aliasing(name: string): Primitive {
   return new Primitive(name, { inputs: [{ name: 'input' }], outputs: [{ name: 'output' }] }, ([x]) => [x.alias()]);
@@ -21,4 +21,9 @@ export function identity<D extends DType>(x: Tensor<D>): Tensor<D> {
 export function stopGradient<D extends DType>(x: Tensor<D>): Tensor<D> {
   checkTensor('stopGradient', x);
   return apply(STOP_GRADIENT, [x]);
+}
+
+/** A tensor for an input that may be a borrowed constant. Call it in a scope. */
+export function asTensor(input: Input): AnyTensor {
+  return input instanceof Tensor ? input : new Tensor(input.retain());
 }

@@ -3,17 +3,36 @@ import type { DType, Differentiable, Float, Numeric, Real, RealPart } from '../b
 import type { Axes, Shape } from '../base/shapes.js';
 import { Tensor } from '../core/tensor.js';
 import { argmax, argmin, type ArgmaxOptions } from './argmax.js';
-import { add, div, maximum, minimum, mul, neg, pow, sqrt, square, sub } from './arithmetic.js';
+import {
+  abs,
+  add,
+  clip,
+  div,
+  maximum,
+  minimum,
+  mul,
+  neg,
+  pow,
+  reciprocal,
+  rsqrt,
+  sign,
+  sqrt,
+  square,
+  sub,
+} from './arithmetic.js';
 import { equal, greater, greaterEqual, less, lessEqual, notEqual } from './comparison.js';
-import { cast } from './conversion.js';
+import { imag, real } from './complex.js';
+import { cast, conjugate } from './conversion.js';
 import { cumprod, cumsum, type CumulativeOptions } from './cumulative.js';
-import { cos, exp, log, relu, sigmoid, sin, tanh } from './elementary.js';
+import { cos, exp, expm1, log, log1p, relu, sigmoid, sin, tanh } from './elementary.js';
 import { gather, type GatherOptions, type Indices } from './gather.js';
 import { stopGradient } from './identity.js';
+import { logicalAnd, logicalNot, logicalOr } from './logic.js';
 import { matmul, type MatmulOptions } from './matmul.js';
 import type { Operand } from './operands.js';
 import { flip, repeat, tile } from './rearrange.js';
 import { all, any, max, mean, min, prod, sum, type ReduceOptions } from './reduce.js';
+import { ceil, floor, round } from './rounding.js';
 import {
   broadcastTo,
   expandDims,
@@ -65,6 +84,38 @@ declare module '../core/tensor.js' {
     sigmoid(this: Tensor<Differentiable>): Tensor<D>;
     /** See {@link relu}. */
     relu(this: Tensor<Real>): Tensor<D>;
+    /** See {@link abs}. */
+    abs(this: Tensor<Numeric>): Tensor<RealPart<D>>;
+    /** See {@link sign}. */
+    sign(this: Tensor<Numeric>): Tensor<D>;
+    /** See {@link rsqrt}. */
+    rsqrt(this: Tensor<Differentiable>): Tensor<D>;
+    /** See {@link reciprocal}. */
+    reciprocal(this: Tensor<Differentiable>): Tensor<D>;
+    /** See {@link expm1}. */
+    expm1(this: Tensor<Differentiable>): Tensor<D>;
+    /** See {@link log1p}. */
+    log1p(this: Tensor<Differentiable>): Tensor<D>;
+    /** See {@link floor}. */
+    floor(this: Tensor<Real>): Tensor<D>;
+    /** See {@link ceil}. */
+    ceil(this: Tensor<Real>): Tensor<D>;
+    /** See {@link round}. */
+    round(this: Tensor<Real>): Tensor<D>;
+    /** See {@link real}. */
+    real(this: Tensor<Numeric>): Tensor<RealPart<D>>;
+    /** See {@link imag}. */
+    imag(this: Tensor<Numeric>): Tensor<RealPart<D>>;
+    /** See {@link logicalNot}. */
+    logicalNot(this: Tensor<'bool'>): Tensor<'bool'>;
+    /** The complex conjugate. */
+    conj(this: Tensor<Numeric>): Tensor<D>;
+    /** See {@link clip}. */
+    clip(this: Tensor<Real>, min: Operand<D> | null, max: Operand<D> | null): Tensor<D>;
+    /** See {@link logicalAnd}. */
+    logicalAnd(this: Tensor<'bool'>, other: Tensor<'bool'>): Tensor<'bool'>;
+    /** See {@link logicalOr}. */
+    logicalOr(this: Tensor<'bool'>, other: Tensor<'bool'>): Tensor<'bool'>;
     /** See {@link equal}. */
     equal(other: Operand<D>): Tensor<'bool'>;
     /** See {@link notEqual}. */
@@ -164,6 +215,22 @@ const METHODS: Record<string, (...args: never[]) => unknown> = {
   tanh,
   sigmoid,
   relu,
+  abs,
+  sign,
+  rsqrt,
+  reciprocal,
+  expm1,
+  log1p,
+  floor,
+  ceil,
+  round,
+  real,
+  imag,
+  logicalNot,
+  conj: conjugate,
+  clip,
+  logicalAnd,
+  logicalOr,
   equal,
   notEqual,
   greater,

@@ -6,6 +6,8 @@ import { broadcastShapes, sameShape } from '../base/shapes.js';
 import { apply, type Input } from '../core/apply.js';
 import { scalarValue } from '../core/constants.js';
 import { Tensor, checkTensor, type AnyTensor } from '../core/tensor.js';
+import { applyBroadcasting } from './high-rank.js';
+import { asTensor } from './identity.js';
 
 /** A tensor, a variable, or a number, which takes the dtype of the tensor beside it. */
 export type Operand<D extends DType = 'float32'> = Tensor<D> | number;
@@ -70,6 +72,11 @@ export function pair(subject: string, kind: Kind, a: AnyOperand, b: AnyOperand):
   return [a, b];
 }
 
+/** As `pair`, for a function of several ops. Call it in a scope. */
+export function tensorPair(subject: string, kind: Kind, a: AnyOperand, b: AnyOperand): AnyTensor[] {
+  return pair(subject, kind, a, b).map(asTensor);
+}
+
 export function binary(subject: string, op: string, kind: Kind, a: AnyOperand, b: AnyOperand): AnyTensor {
-  return apply(op, pair(subject, kind, a, b));
+  return applyBroadcasting(op, pair(subject, kind, a, b));
 }

@@ -7,6 +7,7 @@ export const RANK_LIMITS = {
   /** The number of coordinates in an index of GatherNd, ScatterNd and their kin. */
   coordinates: 7,
   argmax: 7,
+  activationGradient: 8,
   reverse: 8,
   slice: 8,
 } as const;

@@ -9,6 +9,7 @@ import { scope } from '../core/claim.js';
 import { scalarValue, vectorValue } from '../core/constants.js';
 import { checkTensor, type AnyTensor, type Tensor } from '../core/tensor.js';
 import { shapeInput } from './creation.js';
+import { broadcastInSteps } from './high-rank.js';
 import { identity } from './identity.js';
 import { checkList } from './operands.js';
 import { RANK_LIMITS } from './rank-limits.js';
@@ -94,18 +95,6 @@ export function broadcastTo<D extends DType>(x: Tensor<D>, shape: Shape): Tensor
   }
   if (shape.length <= RANK_LIMITS.broadcast) return apply('BroadcastTo', [x, shapeInput(shape)]);
   return scope(() => broadcastInSteps(x, shape));
-}
-
-/** The engine merges neighbouring axes that it treats alike, so widening one run of axes at a time suits any rank. */
-function broadcastInSteps(x: AnyTensor, shape: Shape): AnyTensor {
-  let result = reshape(x, [...new Array<number>(shape.length - x.rank).fill(1), ...x.shape]);
-  const sizes = [...result.shape];
-  for (let axis = 0; axis < shape.length; axis++) {
-    if (sizes[axis] === shape[axis]) continue;
-    for (; sizes[axis] === 1; axis++) sizes[axis] = shape[axis];
-    result = apply('BroadcastTo', [result, shapeInput(sizes)]);
-  }
-  return result;
 }
 
 /** Joins tensors along an axis that they have (default 0). */

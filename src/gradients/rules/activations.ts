@@ -1,17 +1,22 @@
+import type { Attrs } from '../../backend/attrs.js';
+import type { AnyTensor } from '../../core/tensor.js';
 import { abs, add, div, mul, neg, sign } from '../../ops/arithmetic.js';
 import { less, where } from '../../ops/comparison.js';
 import { sigmoid } from '../../ops/elementary.js';
+import { applyFlattened } from '../../ops/high-rank.js';
 import { raw } from '../../ops/raw.js';
 import { elementwise, rule, type AnyRule } from '../rule.js';
+
+function fused(kernel: { opName: string }, g: AnyTensor, saved: AnyTensor, attrs?: Attrs): AnyTensor {
+  return applyFlattened(kernel.opName, [g, saved], attrs);
+}
 
 /** An activation whose fused gradient kernel is a mask that can be read off the output. */
 function masking(op: typeof raw.Relu, kernel: typeof raw.ReluGrad): AnyRule[] {
   return [
-    elementwise(op).wrt('features', ['activations'], (g, { activations }) =>
-      kernel({ gradients: g, features: activations }),
-    ),
+    elementwise(op).wrt('features', ['activations'], (g, { activations }) => fused(kernel, g, activations)),
     elementwise(kernel)
-      .wrt('gradients', ['features'], (g, { features }) => kernel({ gradients: g, features }))
+      .wrt('gradients', ['features'], (g, { features }) => fused(kernel, g, features))
       .zero('features'),
   ];
 }
@@ -19,11 +24,9 @@ function masking(op: typeof raw.Relu, kernel: typeof raw.ReluGrad): AnyRule[] {
 /** An activation whose slope is its output plus a constant below 0, and constant above. */
 function exponential(op: typeof raw.Elu, kernel: typeof raw.EluGrad): AnyRule[] {
   return [
-    elementwise(op).wrt('features', ['activations'], (g, { activations }) =>
-      kernel({ gradients: g, outputs: activations }),
-    ),
+    elementwise(op).wrt('features', ['activations'], (g, { activations }) => fused(kernel, g, activations)),
     elementwise(kernel)
-      .wrt('gradients', ['outputs'], (g, { outputs }) => kernel({ gradients: g, outputs }))
+      .wrt('gradients', ['outputs'], (g, { outputs }) => fused(kernel, g, outputs))
       .wrt('outputs', ['gradients', 'outputs'], (g, { gradients, outputs }) =>
         where(less(outputs, 0), mul(g, gradients), 0),
       ),
@@ -37,28 +40,22 @@ export const activationRules: AnyRule[] = [
   ...exponential(raw.Selu, raw.SeluGrad),
 
   elementwise(raw.LeakyRelu).wrt('features', ['features'], (g, { features }, { alpha }) =>
-    raw.LeakyReluGrad({ gradients: g, features, alpha }),
+    fused(raw.LeakyReluGrad, g, features, { alpha }),
   ),
   elementwise(raw.LeakyReluGrad)
-    .wrt('gradients', ['features'], (g, { features }, { alpha }) =>
-      raw.LeakyReluGrad({ gradients: g, features, alpha }),
-    )
+    .wrt('gradients', ['features'], (g, { features }, { alpha }) => fused(raw.LeakyReluGrad, g, features, { alpha }))
     .zero('features'),
 
-  elementwise(raw.Softplus).wrt('features', ['features'], (g, { features }) =>
-    raw.SoftplusGrad({ gradients: g, features }),
-  ),
+  elementwise(raw.Softplus).wrt('features', ['features'], (g, { features }) => fused(raw.SoftplusGrad, g, features)),
   elementwise(raw.SoftplusGrad)
-    .wrt('gradients', ['features'], (g, { features }) => raw.SoftplusGrad({ gradients: g, features }))
+    .wrt('gradients', ['features'], (g, { features }) => fused(raw.SoftplusGrad, g, features))
     .wrt('features', ['gradients', 'features'], (g, { gradients, features }) =>
       mul(mul(g, gradients), mul(sigmoid(features), sigmoid(neg(features)))),
     ),
 
-  elementwise(raw.Softsign).wrt('features', ['features'], (g, { features }) =>
-    raw.SoftsignGrad({ gradients: g, features }),
-  ),
+  elementwise(raw.Softsign).wrt('features', ['features'], (g, { features }) => fused(raw.SoftsignGrad, g, features)),
   elementwise(raw.SoftsignGrad)
-    .wrt('gradients', ['features'], (g, { features }) => raw.SoftsignGrad({ gradients: g, features }))
+    .wrt('gradients', ['features'], (g, { features }) => fused(raw.SoftsignGrad, g, features))
     .wrt('features', ['features', 'backprops'], (g, { features, backprops }) =>
       mul(mul(g, backprops), div(mul(sign(features), -2), add(abs(features), 1))),
     ),

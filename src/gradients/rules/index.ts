@@ -1,6 +1,7 @@
 import type { AnyRule } from '../rule.js';
 import { activationRules } from './activations.js';
 import { arithmeticRules } from './arithmetic.js';
+import { besselRules } from './bessel.js';
 import { biasRules } from './bias.js';
 import { colorRules } from './color.js';
 import { complexRules } from './complex.js';
@@ -14,6 +15,7 @@ import { einsumRules } from './einsum.js';
 import { elementaryRules } from './elementary.js';
 import { factorisationRules } from './factorisations.js';
 import { fftRules } from './fft.js';
+import { gammaRules } from './gamma.js';
 import { gatherRules } from './gather.js';
 import { identityRules } from './identity.js';
 import { lossRules } from './losses.js';
@@ -41,6 +43,8 @@ import { spectrumRules } from './spectra.js';
 export const BUILT_IN_RULES: readonly AnyRule[] = [
   ...activationRules,
   ...arithmeticRules,
+  ...besselRules,
+  ...gammaRules,
   ...complexRules,
   ...piecewiseRules,
   ...powerRules,

@@ -1,7 +1,10 @@
-/** Products with a logarithm, as entropies and log-likelihoods have. */
-import type { Differentiable } from '../../base/dtypes.js';
+/** Functions of a logarithm that entropies and log-likelihoods have. */
+import type { Differentiable, Float } from '../../base/dtypes.js';
+import { scope } from '../../core/claim.js';
 import type { Tensor } from '../../core/tensor.js';
-import { DIFFERENTIABLE, binary, type Operand } from '../operands.js';
+import { div, sub } from '../arithmetic.js';
+import { log } from '../elementary.js';
+import { DIFFERENTIABLE, FLOAT, binary, checkKind, type Operand } from '../operands.js';
 
 /** `x * log(y)`, and 0 where `x` is 0. */
 export function xlogy<D extends Differentiable = 'float32'>(x: Operand<D>, y: Operand<D>): Tensor<D> {
@@ -11,4 +14,10 @@ export function xlogy<D extends Differentiable = 'float32'>(x: Operand<D>, y: Op
 /** `x * log1p(y)`, and 0 where `x` is 0. */
 export function xlog1py<D extends Differentiable = 'float32'>(x: Operand<D>, y: Operand<D>): Tensor<D> {
   return binary('xlog1py', 'Xlog1py', DIFFERENTIABLE, x, y);
+}
+
+/** `log(p / (1 - p))`, the inverse of the sigmoid. */
+export function logit<D extends Float>(p: Tensor<D>): Tensor<D> {
+  checkKind('logit', p, FLOAT);
+  return scope(() => log(div(p, sub(1, p))));
 }

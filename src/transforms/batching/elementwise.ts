@@ -1,11 +1,17 @@
 import { LAYOUTS, type DType } from '../../base/dtypes.js';
+import { range } from '../../base/shapes.js';
 import { applyAll } from '../../core/apply.js';
 import type { AnyTensor } from '../../core/tensor.js';
+import { mul, square } from '../../ops/arithmetic.js';
+import { where } from '../../ops/comparison.js';
 import { ALIAS, STOP_GRADIENT } from '../../ops/identity.js';
+import { sum } from '../../ops/reduce.js';
 import { RANDOM_DRAW, type Draw } from '../../ops/rng.js';
 import { gather } from '../../ops/gather.js';
+import { applyBroadcasting, applyFlattened } from '../../ops/high-rank.js';
+import { raw } from '../../ops/raw.js';
 import { broadcastTo, reshape } from '../../ops/shape.js';
-import { batchingAll, type BatchCall, type BatchRule, type Mapped } from './rule.js';
+import { batching, batchingAll, withBatch, type BatchCall, type BatchRule, type Mapped } from './rule.js';
 
 /** Puts axes of size 1 after the batch axis, so that broadcasting lines an example's axes up as it would alone. */
 export function aligned({ x, batched, shape }: Mapped, rank: number): AnyTensor {
@@ -17,11 +23,8 @@ export function aligned({ x, batched, shape }: Mapped, rank: number): AnyTensor 
 const rankOf = (flat: readonly Mapped[]): number => Math.max(...flat.map(({ shape }) => shape.length));
 
 function batchBroadcasting({ op, flat, attrs }: BatchCall): AnyTensor[] {
-  return applyAll(
-    op,
-    flat.map((input) => aligned(input, rankOf(flat))),
-    attrs,
-  );
+  const operands = flat.map((input) => aligned(input, rankOf(flat)));
+  return [applyBroadcasting(op, operands, attrs)];
 }
 
 /** For elementwise ops whose kernels take operands of one shape, or scalars. */
@@ -53,6 +56,22 @@ export const elementwiseBatching: BatchRule[] = [
   ...batchingAll('Bitcast', ({ flat: [{ x, shape }], attrs, again }) =>
     shape.length > 0 || LAYOUTS[x.dtype as DType].bytes >= LAYOUTS[attrs.type as DType].bytes ? again() : undefined,
   ),
+  ...batchingAll(
+    'ReluGrad Relu6Grad EluGrad SeluGrad LeakyReluGrad SoftplusGrad SoftsignGrad',
+    ({ op, flat, attrs, size }) =>
+      applyFlattened(
+        op,
+        flat.map((input) => withBatch(input, size)),
+        attrs,
+      ),
+  ),
+  // Its condition may be a vector that picks whole rows, so it lines up from the front.
+  batching(raw.Select, ({ inputs: { condition, t, e } }) => {
+    const missing = t.shape.length - condition.shape.length;
+    if (missing < 0) return undefined;
+    return where(reshape(condition.x, [...condition.x.shape, ...new Array<number>(missing).fill(1)]), t.x, e.x);
+  }),
+  batching(raw.L2Loss, ({ inputs: { t } }) => mul(sum(square(t.x), { axis: range(1, t.x.rank) }), 0.5)),
   [
     RANDOM_DRAW.name,
     // The examples share one seed. Drawing for all at once is what makes their numbers differ.

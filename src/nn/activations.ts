@@ -1,0 +1,100 @@
+/** Activation functions, applied to each element. */
+import type { Float } from '../base/dtypes.js';
+import { checkChoice, checkNumber, checkOptions } from '../base/options.js';
+import { apply } from '../core/apply.js';
+import { scope } from '../core/claim.js';
+import type { AnyTensor, Tensor } from '../core/tensor.js';
+import { mulNoNan } from '../ops/absorbing.js';
+import { add, clip, div, mul, neg, square } from '../ops/arithmetic.js';
+import { greater, where } from '../ops/comparison.js';
+import { sigmoid, softplus, tanh } from '../ops/elementary.js';
+import { FLOAT, checkKind, unary } from '../ops/operands.js';
+import { ndtr } from '../ops/special/integrals.js';
+
+/** `x * gate(x)`. A closed gate gives 0 even at -Infinity. */
+function gated(subject: string, x: AnyTensor, gate: (x: AnyTensor) => AnyTensor): AnyTensor {
+  checkKind(subject, x, FLOAT);
+  return scope(() => mulNoNan(x, gate(x)));
+}
+
+/** `min(max(x, 0), 6)`. */
+export function relu6<D extends Float>(x: Tensor<D>): Tensor<D> {
+  return unary('relu6', 'Relu6', FLOAT, x);
+}
+
+/** `x` above 0, and `negativeSlope * x` elsewhere. The slope is 0.01 by default. */
+export function leakyRelu<D extends Float>(x: Tensor<D>, options: { negativeSlope?: number } = {}): Tensor<D> {
+  checkKind('leakyRelu', x, FLOAT);
+  checkOptions('leakyRelu', options, ['negativeSlope']);
+  const { negativeSlope = 0.01 } = options;
+  checkNumber('leakyRelu', 'negativeSlope', negativeSlope);
+  // The kernel's slope is a float32.
+  if (x.dtype !== 'float64') return apply('LeakyRelu', [x], { alpha: negativeSlope });
+  return scope(() => where(greater(x, 0), x, mul(x, negativeSlope)));
+}
+
+/** `x` above 0, and `alpha * (exp(x) - 1)` elsewhere. `alpha` is 1 by default. */
+export function elu<D extends Float>(x: Tensor<D>, options: { alpha?: number } = {}): Tensor<D> {
+  checkKind('elu', x, FLOAT);
+  checkOptions('elu', options, ['alpha']);
+  const { alpha = 1 } = options;
+  checkNumber('elu', 'alpha', alpha);
+  if (alpha === 1) return apply('Elu', [x]);
+  return scope(() => where(greater(x, 0), x, mul(apply('Elu', [x]), alpha)));
+}
+
+/** {@link elu}, scaled so that it keeps a mean of 0 and a variance of 1. */
+export function selu<D extends Float>(x: Tensor<D>): Tensor<D> {
+  return unary('selu', 'Selu', FLOAT, x);
+}
+
+const GELU_SLOPE = 2 * Math.sqrt(2 / Math.PI);
+const GELU_CUBIC = 0.044715;
+/** Past this the gate is exactly 0 or 1 in every dtype, and within it the cube fits in float16. */
+const GELU_REACH = 30;
+
+/** (1 + tanh(u)) / 2 is written as sigmoid(2u), which does not cancel for negative u. */
+function approximateNdtr(x: AnyTensor): AnyTensor {
+  const near = clip(x, -GELU_REACH, GELU_REACH);
+  return sigmoid(mul(near, add(mul(square(near), GELU_SLOPE * GELU_CUBIC), GELU_SLOPE)));
+}
+
+/** `x` times the chance that a standard normal number is below `x`. With `approximate`, the form with tanh. */
+export function gelu<D extends Float>(x: Tensor<D>, options: { approximate?: boolean } = {}): Tensor<D> {
+  checkOptions('gelu', options, ['approximate']);
+  const { approximate = false } = options;
+  checkChoice('gelu', 'approximate', approximate, [true, false]);
+  return gated('gelu', x, approximate ? approximateNdtr : ndtr);
+}
+
+/** `x * sigmoid(x)`, also called swish. */
+export function silu<D extends Float>(x: Tensor<D>): Tensor<D> {
+  return gated('silu', x, sigmoid);
+}
+
+/** `x * tanh(softplus(x))`. */
+export function mish<D extends Float>(x: Tensor<D>): Tensor<D> {
+  return gated('mish', x, (input) => tanh(softplus(input)));
+}
+
+/** `x / (1 + abs(x))`. */
+export function softsign<D extends Float>(x: Tensor<D>): Tensor<D> {
+  return unary('softsign', 'Softsign', FLOAT, x);
+}
+
+/** `log(sigmoid(x))`, without underflow. */
+export function logSigmoid<D extends Float>(x: Tensor<D>): Tensor<D> {
+  checkKind('logSigmoid', x, FLOAT);
+  return scope(() => neg(softplus(neg(x))));
+}
+
+/** A ramp from 0 at -3 to 1 at 3. */
+export function hardSigmoid<D extends Float>(x: Tensor<D>): Tensor<D> {
+  checkKind('hardSigmoid', x, FLOAT);
+  return scope(() => div(relu6(add(x, 3)), 6));
+}
+
+/** `x * hardSigmoid(x)`. */
+export function hardSwish<D extends Float>(x: Tensor<D>): Tensor<D> {
+  return gated('hardSwish', x, hardSigmoid);
+}
