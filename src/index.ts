@@ -184,7 +184,7 @@ export * as checkpoint from './checkpoint/index.js';
 export * as files from './checkpoint/files.js';
 
 // Devices, clusters and monitoring
-export { devices } from './core/devices.js';
+export { devices, withDevice } from './core/devices.js';
 export * as metrics from './monitor/metrics/index.js';
 export { profile, type Profile, type ProfileRow } from './monitor/profile.js';
 export { SummaryWriter } from './monitor/summary-writer.js';

@@ -7,14 +7,16 @@ import { engineSettings } from './settings.js';
 import { checked, status } from './status.js';
 
 let shared: Pointer = 0;
+let deviceNames: readonly string[] | undefined;
 
 /** The ConfigProto of the eager context, and of sessions. */
 export function config(): Uint8Array {
-  const { threads, graphThreads = 0, cpuDevices = 1 } = engineSettings;
+  const { threads, graphThreads = 0, cpuDevices = 1, gpuMemoryGrowth = true, gpuMemoryFraction } = engineSettings;
   return messages.encode('Config', {
     device_count: { CPU: cpuDevices },
     intra_op_parallelism_threads: threads,
     inter_op_parallelism_threads: graphThreads || -1,
+    gpu_options: { allow_growth: gpuMemoryGrowth, per_process_gpu_memory_fraction: gpuMemoryFraction },
     allow_soft_placement: true,
   });
 }
@@ -49,7 +51,11 @@ export function shortDeviceName(fullName: string): string {
   return fullName.slice(fullName.lastIndexOf('device:') + 'device:'.length);
 }
 
-export function listDevices(): string[] {
+export function listDevices(): readonly string[] {
+  return (deviceNames ??= readDevices());
+}
+
+function readDevices(): string[] {
   const list = checked('devices', tf.TFE_ContextListDevices(context(), status()));
   const names = range(0, tf.TF_DeviceListCount(list)).map((index) => tf.TF_DeviceListName(list, index, status()));
   tf.TF_DeleteDeviceList(list);

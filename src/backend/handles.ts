@@ -94,8 +94,10 @@ export function dtypeOfHandle(handle: Pointer): EngineDType {
   return dtypeOfCode(tf.TFE_TensorHandleDataType(handle)) ?? 'variant';
 }
 
-export function deviceOfHandle(handle: Pointer): string {
-  return shortDeviceName(checked('device', tf.TFE_TensorHandleDeviceName(handle, status())));
+/** Where the elements are. A resource's handle is always on the host; the resource is where the op that made it ran. */
+export function deviceOfHandle(handle: Pointer, dtype: EngineDType): string {
+  const ask = dtype === 'resource' ? tf.TFE_TensorHandleDeviceName : tf.TFE_TensorHandleBackingDeviceName;
+  return shortDeviceName(checked('device', ask(handle, status())));
 }
 
 export function deleteHandle(handle: Pointer): void {

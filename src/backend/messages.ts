@@ -39,9 +39,11 @@ export const messages = schema(`
     repeated ShapeAndType shape_and_type = 2;
   }
   message Config {
+    message GpuOptions { double per_process_gpu_memory_fraction = 1; bool allow_growth = 4; }
     map<string, int32> device_count = 1;
     int32 intra_op_parallelism_threads = 2;
     int32 inter_op_parallelism_threads = 5;
+    GpuOptions gpu_options = 6;
     bool allow_soft_placement = 7;
   }
 `);

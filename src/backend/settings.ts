@@ -25,6 +25,10 @@ export interface EngineSettings {
   oneDNN?: boolean;
   /** How many logical CPU devices there are. The default is 1. */
   cpuDevices?: number;
+  /** Whether GPU memory is taken as it is needed, and not all at the start. The default is true. */
+  gpuMemoryGrowth?: boolean;
+  /** The limit on each GPU's memory, as a share of all of it: above 0, and at most 1. */
+  gpuMemoryFraction?: number;
 }
 
 export const engineSettings: EngineSettings = {};

@@ -36,6 +36,7 @@ export const SIGNATURES = {
   TFE_TensorHandleNumDims: ['int', 'pointer', 'pointer'],
   TFE_TensorHandleDim: ['int64', 'pointer', 'int', 'pointer'],
   TFE_TensorHandleDeviceName: ['string', 'pointer', 'pointer'],
+  TFE_TensorHandleBackingDeviceName: ['string', 'pointer', 'pointer'],
   TFE_TensorHandleResolve: ['pointer', 'pointer', 'pointer'],
 
   TF_GetAllOpList: ['pointer'],

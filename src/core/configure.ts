@@ -1,7 +1,7 @@
 import { isEngineLoaded } from '../backend/native.js';
 import { GRAPPLER_PASSES, engineSettings, type EngineSettings } from '../backend/settings.js';
 import { ArgumentError } from '../base/errors.js';
-import { checkChoice, checkInteger, checkOptions } from '../base/options.js';
+import { checkChoice, checkInteger, checkOptions, show } from '../base/options.js';
 import { collector } from './collector.js';
 
 /** What {@link configure} takes. */
@@ -19,6 +19,10 @@ const count =
     checkInteger('configure', name, value, least);
     if ((value as number) > most) throw new ArgumentError('configure', `${name} can be ${most} at most`);
   };
+const share: Check = (name, value) => {
+  if (typeof value === 'number' && value > 0 && value <= 1) return;
+  throw new ArgumentError('configure', `${name} must be above 0 and at most 1, not ${show(value)}`);
+};
 
 const CHECKS: Record<keyof Configuration, Check> = {
   autoCollect: flag,
@@ -30,6 +34,8 @@ const CHECKS: Record<keyof Configuration, Check> = {
   },
   oneDNN: flag,
   cpuDevices: count(1, 64),
+  gpuMemoryGrowth: flag,
+  gpuMemoryFraction: share,
 };
 
 /** Sets up the library. Call it before making the first tensor, since the engine reads its settings once. */

@@ -26,11 +26,16 @@ function sameAttr(a: unknown, b: unknown): boolean {
   return Array.isArray(b) && a.length === b.length && a.every((element, index) => sameAttr(element, b[index]));
 }
 
+/** An op on a variable runs where that is. The engine would move a new op there, but not one that has run before. */
+function deviceFor(inputs: readonly Value[]): string | undefined {
+  return (inputs.length > 0 ? inputs[0].variable?.device : undefined) ?? activity.device;
+}
+
 /** One op with its dtypes, attrs and device. */
 class Variant {
   readonly kernel: Kernel;
   readonly precondition: Precondition | undefined;
-  private readonly device = activity.device;
+  private readonly device: string | undefined;
   private readonly dtypes: readonly EngineDType[];
   private readonly attrs: Attrs;
   private readonly attrCount: number;
@@ -43,6 +48,7 @@ class Variant {
     inputs: readonly Value[],
     attrs: Attrs,
   ) {
+    this.device = deviceFor(inputs);
     this.kernel = new Kernel(op.name, op.encode(inputs, attrs), op.outputCount(attrs), this.device);
     this.precondition = PRECONDITIONS.get(op.name);
     this.dtypes = inputs.map(({ dtype }) => dtype);
@@ -55,7 +61,7 @@ class Variant {
 
   fits(inputs: readonly Value[], attrs: Attrs): boolean {
     const { dtypes } = this;
-    if (inputs.length !== dtypes.length || this.device !== activity.device) return false;
+    if (inputs.length !== dtypes.length || this.device !== deviceFor(inputs)) return false;
     for (let index = 0; index < dtypes.length; index++) if (inputs[index].dtype !== dtypes[index]) return false;
     if (attrs === NO_ATTRS) return this.attrCount === 0;
     let count = 0;

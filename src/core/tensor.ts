@@ -1,16 +1,14 @@
 import { inspect } from 'node:util';
-import { deviceOfHandle } from '../backend/handles.js';
 import { LAYOUTS, type DType, type Element, type FlatData } from '../base/dtypes.js';
 import { ArgumentError, ShapeError, TapeflowError, describe } from '../base/errors.js';
 import { formatValues } from '../base/format.js';
 import { elementAt, toNested, type Nested } from '../base/host-data.js';
 import { show } from '../base/options.js';
 import { sizeOf, type Shape } from '../base/shapes.js';
-import { activity } from './activity.js';
 import { Claim } from './claim.js';
 import { readData } from './host.js';
 import { readIntegers } from './integers.js';
-import { ConcreteValue, gradientSpec, type Value } from './value.js';
+import { gradientSpec, type Value } from './value.js';
 
 /** An immutable array of any rank, held by the engine. Make one with {@link tensor}. */
 export class Tensor<D extends DType = 'float32'> extends Claim {
@@ -40,8 +38,7 @@ export class Tensor<D extends DType = 'float32'> extends Claim {
 
   /** Where the elements are, such as `CPU:0`. */
   get device(): string {
-    const { value } = this;
-    return value instanceof ConcreteValue ? deviceOfHandle(value.handle) : (activity.device ?? 'CPU:0');
+    return this.value.device as string;
   }
 
   /** @internal A new claim on the elements as they are now. */

@@ -1,4 +1,4 @@
-import { deleteHandle } from '../backend/handles.js';
+import { deleteHandle, deviceOfHandle } from '../backend/handles.js';
 import type { Pointer } from '../backend/drivers/driver.js';
 import { LAYOUTS, type DType, type EngineDType } from '../base/dtypes.js';
 import { sizeOf, type Shape } from '../base/shapes.js';
@@ -7,6 +7,7 @@ import { sizeOf, type Shape } from '../base/shapes.js';
 export interface VariableInfo {
   readonly dtype: DType;
   readonly shape: Shape;
+  readonly device: string;
   trainable: boolean;
 }
 
@@ -49,6 +50,9 @@ export abstract class Value {
     (this.onFree ??= []).push(callback);
   }
 
+  /** Where its elements are or will be. Undefined if it was freed before anyone asked. */
+  abstract get device(): string | undefined;
+
   /** The same elements under a new identity. */
   abstract alias(): Value;
 
@@ -78,6 +82,7 @@ export class ConcreteValue extends Value {
   readonly storage: ConcreteValue;
   private bytes = 0;
   private counted = true;
+  private knownDevice: string | undefined = undefined;
 
   constructor(
     readonly handle: Pointer,
@@ -89,6 +94,11 @@ export class ConcreteValue extends Value {
     this.storage = storage?.retain() ?? this;
     live.tensors++;
     if (!storage) this.account(sizeOf(shape) * LAYOUTS[dtype].bytes);
+  }
+
+  get device(): string | undefined {
+    if (this.storage !== this) return this.storage.device;
+    return this.claims > 0 ? (this.knownDevice ??= deviceOfHandle(this.handle, this.dtype)) : this.knownDevice;
   }
 
   /** Makes this the handle of a variable, whose bytes it then answers for. */

@@ -7,6 +7,7 @@ import { checkShape, isKnown, type Shape } from '../base/shapes.js';
 import { apply, type Input } from '../core/apply.js';
 import { scope } from '../core/claim.js';
 import { scalarValue, vectorValue } from '../core/constants.js';
+import { placed } from '../core/devices.js';
 import { valueFromHost } from '../core/host.js';
 import { Tensor, checkTensor, wrap, type AnyTensor } from '../core/tensor.js';
 
@@ -56,7 +57,7 @@ export function tensor<T extends TensorData>(
 export function tensor(data: TensorData, options: { dtype?: DType; shape?: Shape } = {}): AnyTensor {
   checkOptions('tensor', options, ['dtype', 'shape']);
   if (data instanceof Tensor) throw new ArgumentError('tensor', 'this is a tensor already; cast() changes its dtype');
-  return new Tensor(valueFromHost(toHostData('tensor', data, options.dtype, options.shape)));
+  return new Tensor(placed(valueFromHost(toHostData('tensor', data, options.dtype, options.shape))));
 }
 
 /** For library code: a cached constant, which must not be handed to the user as it is. */
@@ -128,7 +129,7 @@ function sequence(subject: string, length: number, at: (index: number) => number
   if (length >= 2 ** 31) throw new ArgumentError(subject, `${length} elements are past the limit of 2^31 - 1`);
   const data = new Float64Array(length);
   for (let index = 0; index < length; index++) data[index] = at(index);
-  return new Tensor(valueFromHost(toHostData(subject, data, dtype)));
+  return new Tensor(placed(valueFromHost(toHostData(subject, data, dtype))));
 }
 
 /** The numbers from 0 up to, but without, `stop`. */

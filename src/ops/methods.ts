@@ -47,6 +47,7 @@ import {
 import { slice, type Selector } from './slice.js';
 import { logSoftmax, logsumexp, softmax } from './softmax.js';
 import { norm, std, variance, type NormOptions, type VarianceOptions } from './statistics.js';
+import { to } from './transfer.js';
 
 declare module '../core/tensor.js' {
   interface Tensor<D extends DType> {
@@ -192,6 +193,8 @@ declare module '../core/tensor.js' {
     flip(options?: { axis?: Axes }): Tensor<D>;
     /** See {@link stopGradient}. */
     stopGradient(): Tensor<D>;
+    /** A copy on a device, such as `'GPU:0'`. Gradients flow back through it. */
+    to(device: string): Tensor<D>;
     /** See {@link cast}. */
     cast<To extends DType>(dtype: To): Tensor<To>;
   }
@@ -268,6 +271,7 @@ const METHODS: Record<string, (...args: never[]) => unknown> = {
   repeat,
   flip,
   stopGradient,
+  to,
   cast,
 };
 

@@ -3,9 +3,11 @@ import type { DType } from '../base/dtypes.js';
 import { DTypeError, ShapeError, TraceError } from '../base/errors.js';
 import { checkChoice, checkOptions } from '../base/options.js';
 import { formatShape, sameShape, type Shape } from '../base/shapes.js';
+import { activity } from '../core/activity.js';
 import { apply, applyAll } from '../core/apply.js';
 import { scope } from '../core/claim.js';
 import { scalarValue } from '../core/constants.js';
+import { checkDevice, onDevice } from '../core/devices.js';
 import { currentTracer, dispatch } from '../core/dispatch.js';
 import { execute } from '../core/eager.js';
 import { opNamed } from '../core/op.js';
@@ -112,6 +114,8 @@ export function isVariable(node: unknown): node is AnyVariable {
 export interface VariableOptions {
   /** Whether tapes watch it by default, and optimisers update it. The default is true. */
   trainable?: boolean;
+  /** Where it lives. The default is the device of the `withDevice` around it, or else that of its initial value. */
+  device?: string;
 }
 
 /** Makes a variable. It belongs to no scope, and is freed once disposed or unreachable. */
@@ -119,7 +123,8 @@ export function variable<D extends DType>(initial: Tensor<D>, options?: Variable
 /** Makes a variable from what {@link tensor} takes. */
 export function variable<T extends TensorData>(initial: T, options?: VariableOptions): Variable<DTypeOf<T>>;
 export function variable(initial: AnyTensor | TensorData, options: VariableOptions = {}): AnyVariable {
-  checkOptions('variable', options, ['trainable']);
+  checkOptions('variable', options, ['trainable', 'device']);
+  if (options.device !== undefined) checkDevice('variable', options.device);
   const { trainable = true } = options;
   checkChoice('variable', 'trainable', trainable, [true, false]);
   if (currentTracer()) {
@@ -130,8 +135,10 @@ export function variable(initial: AnyTensor | TensorData, options: VariableOptio
     const start = new Tensor((initial instanceof Tensor ? initial : tensor(initial)).take());
     const { dtype, shape, value } = start;
     value.concrete('variable');
-    const [handle] = execute(opNamed('VarHandleOp'), [], { dtype, shape, shared_name: ANONYMOUS }) as ConcreteValue[];
-    handle.holdVariable({ dtype, shape, trainable });
+    const [handle] = onDevice(options.device ?? activity.device ?? start.device, () =>
+      execute(opNamed('VarHandleOp'), [], { dtype, shape, shared_name: ANONYMOUS }),
+    ) as ConcreteValue[];
+    handle.holdVariable({ dtype, shape, trainable, device: handle.device as string });
     const made = new Variable(handle);
     execute(opNamed('AssignVariableOp'), [handle, value], {});
     made.leaveScopes();

@@ -126,5 +126,5 @@ export abstract class Optimizer<Params = unknown> {
 
 /** A variable of zeros, shaped like a parameter. */
 export function slotLike(parameter: AnyVariable): AnyVariable {
-  return variable(zerosOf(parameter), { trainable: false });
+  return variable(zerosOf(parameter), { trainable: false, device: parameter.device });
 }

@@ -7,11 +7,13 @@ import { show } from '../base/options.js';
 import { isKnown, sameShape } from '../base/shapes.js';
 import { activity, type ForwardCall } from '../core/activity.js';
 import { Claim, openScope, scope } from '../core/claim.js';
+import { hasSeveralDevices } from '../core/devices.js';
 import { IndexedSlices, type AnyGradient } from '../core/indexed-slices.js';
 import { Tensor } from '../core/tensor.js';
 import { gradientSpec, releaseAll, type Value } from '../core/value.js';
 import type { BackwardFunction } from '../gradients/backward-function.js';
 import { identity } from '../ops/identity.js';
+import { gradientMovedTo } from '../ops/transfer.js';
 import { Accumulator } from './accumulator.js';
 
 /** One recorded op. Its values are keys only; what the backward function reads, it holds itself. */
@@ -19,6 +21,8 @@ export interface Entry extends ForwardCall {
   readonly outputs: readonly Value[];
   /** Which inputs a gradient can flow to. Undefined where none can, as at and after a `stopGradient`. */
   readonly tracked: readonly boolean[] | undefined;
+  /** The device that was chosen for the op, on which its backward function runs too. */
+  readonly device?: string;
   /** Undefined once it is released. */
   backward: BackwardFunction | undefined;
 }
@@ -125,7 +129,7 @@ export function backpropagate(entries: readonly Entry[], { seeds, sources, consu
   const reached = dependents(entries, sources);
   const wanted = new Set(sources);
   const sums = new Accumulator((value) => events?.push({ kind: 'merged', value }));
-  const outerCall = activity.backwardOf;
+  const { backwardOf: outerCall, device: outerDevice } = activity;
   try {
     scope(() => seeds.forEach(([target, seed]) => reached.has(target) && sums.add(target, seed)));
     for (let index = entries.length - 1; index >= 0; index--) {
@@ -134,16 +138,23 @@ export function backpropagate(entries: readonly Entry[], { seeds, sources, consu
         const start = openScope();
         try {
           activity.backwardOf = entry;
+          activity.device = entry.device ?? outerDevice;
           if (entry.inputs.some((input) => reached.has(input))) propagate(entry, sums, reached, wanted, events);
         } finally {
           activity.backwardOf = outerCall;
+          activity.device = outerDevice;
           Claim.closeScope(start, undefined);
         }
       }
       if (consume) releaseEntry(entry);
     }
     const lastUse = new Map(sources.map((source, index) => [source, index]));
-    return scope(() => sources.map((source, index) => separate(sums.take(source, lastUse.get(source) !== index))));
+    return scope(() =>
+      sources.map((source, index) => {
+        const gradient = separate(sums.take(source, lastUse.get(source) !== index));
+        return hasSeveralDevices() ? gradientMovedTo(gradient, source.device) : gradient;
+      }),
+    );
   } finally {
     sums.release();
   }

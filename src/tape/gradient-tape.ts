@@ -8,6 +8,7 @@ import type { AnyGradient } from '../core/indexed-slices.js';
 import { Tensor, isTensor, type AnyTensor } from '../core/tensor.js';
 import { nextValueId, type Value } from '../core/value.js';
 import { onesOf, scalar, zerosOf } from '../ops/creation.js';
+import { movedTo } from '../ops/transfer.js';
 import { Variable } from '../ops/variable.js';
 import type { Pass, SparseEvent } from './backward.js';
 import { drawDot, drawMermaid } from './drawing.js';
@@ -104,7 +105,7 @@ export class GradientTape {
       const gradients = this.#recording.backpropagate(pass).map((gradient, index): AnyGradient => {
         if (gradient || unconnected === 'null') return gradient;
         const { leaf, path } = leaves[index];
-        if (unconnected === 'zero') return zerosOf(leaf);
+        if (unconnected === 'zero') return movedTo(zerosOf(leaf), leaf.device);
         throw new GradientError('gradient', `the source${at(path)} is unconnected. ${this.explain(target, leaf)}`, [
           leaf,
         ]);

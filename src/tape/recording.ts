@@ -2,6 +2,7 @@
 import type { Attrs } from '../backend/attrs.js';
 import { activity, callSite } from '../core/activity.js';
 import { tie, type Tie } from '../core/collector.js';
+import { hasSeveralDevices } from '../core/devices.js';
 import { dispatch, isTracked, type Interpreter } from '../core/dispatch.js';
 import type { AnyGradient } from '../core/indexed-slices.js';
 import type { Op } from '../core/op.js';
@@ -34,6 +35,8 @@ export class Recording implements Interpreter {
   }
 
   watch(value: Value): void {
+    // A value remembers its device once asked, and this one may be freed before its gradient is taken.
+    if (hasSeveralDevices()) void value.device;
     this.states.set(value, true);
   }
 
@@ -64,7 +67,7 @@ export class Recording implements Interpreter {
     const { outputs, backward } = differentiate(op, inputs, attrs, tracked);
     if (backward.saved.length > 0) this.claims.push(backward.saved);
     const site = activity.checkGradient && callSite();
-    this.entries.push({ op, inputs, outputs, tracked, backward, site });
+    this.entries.push({ op, inputs, outputs, tracked, backward, site, device: activity.device });
     for (const output of outputs) this.states.set(output, !hasRule || canHaveGradient(output));
     return outputs;
   }

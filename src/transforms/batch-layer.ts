@@ -29,6 +29,10 @@ class Batched extends Value {
     super(all.dtype, all.shape.slice(1), layer);
   }
 
+  get device(): string | undefined {
+    return this.all.device;
+  }
+
   alias(): Value {
     return new Batched(this.all.retain(), this.owner as BatchLayer);
   }

@@ -10,6 +10,7 @@ import { Tensor, isTensor, type AnyTensor } from '../core/tensor.js';
 import { gradientSpec, type Value } from '../core/value.js';
 import { scalar, zerosOf } from '../ops/creation.js';
 import { reshape } from '../ops/shape.js';
+import { movedTo } from '../ops/transfer.js';
 import type { Pass } from '../tape/backward.js';
 import type { DenseGradients } from '../tape/gradient-types.js';
 import { Recording } from '../tape/recording.js';
@@ -38,9 +39,10 @@ export function recordFrom<T>(subject: string, sources: readonly Value[], fn: ()
 
 /** The backward pass, with a dense tensor for every source. */
 export function denseGradients(tape: Recording, pass: Pass): AnyTensor[] {
-  return tape
-    .backpropagate(pass)
-    .map((gradient, index) => (gradient ? densify(gradient) : zerosOf(gradientSpec(pass.sources[index]))));
+  return tape.backpropagate(pass).map((gradient, index) => {
+    const source = pass.sources[index];
+    return movedTo(gradient ? densify(gradient) : zerosOf(gradientSpec(source)), source.device);
+  });
 }
 
 function checkLoss(subject: string, loss: unknown): asserts loss is AnyTensor {

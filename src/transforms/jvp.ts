@@ -20,6 +20,7 @@ import {
 } from '../gradients/registry.js';
 import { zerosOf } from '../ops/creation.js';
 import { identity } from '../ops/identity.js';
+import { movedTo } from '../ops/transfer.js';
 import { releaseBackward } from '../tape/backward.js';
 import type { DenseGradients } from '../tape/gradient-types.js';
 import { layOut, matching } from '../tape/sources.js';
@@ -41,7 +42,7 @@ class Forward implements Interpreter {
   tangentOf(primal: AnyTensor): AnyTensor {
     const tangent = this.tangents.get(primal.value);
     if (tangent instanceof GradientError) throw tangent;
-    return tangent ? identity(wrap(tangent)) : zerosOf(primal);
+    return movedTo(tangent ? identity(wrap(tangent)) : zerosOf(primal), primal.device);
   }
 
   tracks(value: Value): boolean {

@@ -1,6 +1,7 @@
 /** Turns a JavaScript function into a program, by running it once on stand-ins. */
 import type { Attrs } from '../../backend/attrs.js';
 import type { Described } from '../../base/errors.js';
+import { activity } from '../../core/activity.js';
 import { apply } from '../../core/apply.js';
 import { scope } from '../../core/claim.js';
 import { dispatch, withLayer, type Interpreter } from '../../core/dispatch.js';
@@ -16,6 +17,7 @@ import { ControlFlow, InstructionLog, type Instruction, type Program } from './p
 class Recorder implements Interpreter {
   readonly log = new InstructionLog();
   readonly outside = new Set<Value>();
+  private readonly device = activity.device;
 
   constructor(private readonly tracer: Tracer) {}
 
@@ -29,7 +31,7 @@ class Recorder implements Interpreter {
       op instanceof ControlFlow
         ? op.outputSpecs(attrs).map((spec) => this.tracer.parameter(spec as ValueSpec))
         : dispatch(op, inputs, attrs);
-    this.log.add({ op, inputs, outputs, attrs });
+    this.log.add({ op, inputs, outputs, attrs, device: activity.device === this.device ? undefined : activity.device });
     return outputs;
   }
 

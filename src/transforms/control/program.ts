@@ -14,6 +14,8 @@ export interface Instruction {
   readonly inputs: readonly Value[];
   readonly outputs: readonly Value[];
   readonly attrs: Attrs;
+  /** The device that the program itself chose for it, if any. */
+  readonly device?: string;
 }
 
 export interface Program {

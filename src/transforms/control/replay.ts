@@ -3,6 +3,7 @@ import type { Attrs } from '../../backend/attrs.js';
 import { GradientError, type Described } from '../../base/errors.js';
 import { apply, applyAll } from '../../core/apply.js';
 import { keep, scope } from '../../core/claim.js';
+import { onDevice } from '../../core/devices.js';
 import { dispatch, isTracked, withLayer, type Interpreter } from '../../core/dispatch.js';
 import { densify } from '../../core/indexed-slices.js';
 import type { Op } from '../../core/op.js';
@@ -97,7 +98,8 @@ function run(program: Program, inputs: readonly AnyTensor[], step: Step): AnyTen
   });
 }
 
-const perform: Step = ({ op, attrs }, inputs) => applyAll(op, inputs, attrs);
+const perform: Step = ({ op, attrs, device }, inputs) =>
+  device ? onDevice(device, () => applyAll(op, inputs, attrs)) : applyAll(op, inputs, attrs);
 
 /** Runs the program, effects and all. A variable's handle is given as a plain tensor. */
 export function replay(program: Program, inputs: readonly AnyTensor[]): AnyTensor[] {

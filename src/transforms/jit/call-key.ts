@@ -2,6 +2,7 @@
 import { ArgumentError } from '../../base/errors.js';
 import { foldTree, formatPath, isInstance, type Path } from '../../base/tree.js';
 import { activity } from '../../core/activity.js';
+import { hasSeveralDevices } from '../../core/devices.js';
 import { Tensor, type AnyTensor } from '../../core/tensor.js';
 import { Variable } from '../../ops/variable.js';
 
@@ -19,7 +20,7 @@ function keyOfLeaf(node: unknown, path: Path, tensors: AnyTensor[]): string {
   if (node instanceof Variable) return identityOf(node.value.variable as object);
   if (node instanceof Tensor) {
     tensors.push(node);
-    return `${node.dtype}[${node.shape.join()}]`;
+    return `${node.dtype}[${node.shape.join()}]${hasSeveralDevices() ? node.device : ''}`;
   }
   if (ArrayBuffer.isView(node)) {
     throw new ArgumentError(

@@ -1,7 +1,6 @@
 /** A trace, registered with the engine and ready to call. It refers to nothing of the user's, so the collector may hold it. */
 import { encodeAttr, type EncodedAttrs } from '../../backend/attrs.js';
 import type { Pointer } from '../../backend/drivers/driver.js';
-import { listDevices } from '../../backend/engine.js';
 import { grapplerConfig } from '../../backend/grappler.js';
 import { shapeOfHandle } from '../../backend/handles.js';
 import { Kernel } from '../../backend/kernel.js';
@@ -9,6 +8,7 @@ import { runSerially } from '../../backend/parallelism.js';
 import { EngineError } from '../../base/errors.js';
 import { isKnown } from '../../base/shapes.js';
 import { activity } from '../../core/activity.js';
+import { hasSeveralDevices } from '../../core/devices.js';
 import { ConcreteValue, type Value } from '../../core/value.js';
 import { Chooser, type Compiler } from './chooser.js';
 import type { Trace } from './trace.js';
@@ -39,7 +39,7 @@ export class Executable {
   ) {
     survey.settle([...trace.parameters, ...trace.captures]);
     this.chooser = new Chooser(requested, survey.nodeCount, survey.obstacle);
-    this.serial = survey.largest <= SMALL_TENSOR && survey.touchesVariablesOnly && listDevices().length === 1;
+    this.serial = survey.largest <= SMALL_TENSOR && survey.touchesVariablesOnly && !hasSeveralDevices();
     for (const callee of [...trace.callees, trace.main]) callee.register();
   }
 

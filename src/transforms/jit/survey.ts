@@ -9,6 +9,7 @@ import type { Attrs } from '../../backend/attrs.js';
 import { isInteger } from '../../base/dtypes.js';
 import { sizeOf } from '../../base/shapes.js';
 import { readIntegers } from '../../core/integers.js';
+import { currentDevice } from '../../core/devices.js';
 import type { Op } from '../../core/op.js';
 import { ConcreteValue, type Value } from '../../core/value.js';
 import { Symbolic, type NodeListener } from './tracer.js';
@@ -54,6 +55,7 @@ export class Survey {
   touchesVariablesOnly = true;
   /** An op that XLA cannot be trusted with, if there is one. */
   obstacle: string | undefined;
+  private readonly device = currentDevice();
   private readonly origins = new Map<object, object>();
   private readonly bounds = new Map<object, { bound: number; op: string }>();
   private checks: { argument: number; bound: number }[] = [];
@@ -62,6 +64,7 @@ export class Survey {
     this.nodeCount++;
     for (const { shape } of [...inputs, ...outputs]) this.largest = Math.max(this.largest, Math.abs(sizeOf(shape)));
     if (op.def.stateful && !VARIABLE_OP.test(op.name)) this.touchesVariablesOnly = false;
+    if (outputs.some(({ device }) => device !== this.device)) this.obstacle ??= `${op.name} on another device`;
     const unknownIntegers = inputs.filter((input) => isInteger(input.dtype) && !(input instanceof ConcreteValue));
     const indexing = indexBound(op, inputs);
     if (UNSAFE.test(op.name) || !this.touchesVariablesOnly) this.obstacle ??= op.name;

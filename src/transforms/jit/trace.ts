@@ -64,7 +64,9 @@ export function trace(
       const parameters: Value[] = [];
       const standIns = mapLeaves<AnyTensor>(args, (leaf) => {
         if (leaf instanceof Variable) return leaf;
-        parameters.push(tracer.parameter(options.specOf?.(leaf) ?? { dtype: leaf.dtype, shape: leaf.shape }));
+        parameters.push(
+          tracer.parameter(options.specOf?.(leaf) ?? { dtype: leaf.dtype, shape: leaf.shape, device: leaf.device }),
+        );
         return new Tensor(parameters.at(-1) as Value);
       });
       const result = tracer.run(() => checkSynchronous('jit', f(...(standIns as never[]))));

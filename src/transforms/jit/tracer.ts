@@ -8,6 +8,7 @@ import { TraceError } from '../../base/errors.js';
 import { isKnown, sizeOf, type Shape } from '../../base/shapes.js';
 import { activity } from '../../core/activity.js';
 import { scalarValue } from '../../core/constants.js';
+import { currentDevice, hasSeveralDevices, onDevice } from '../../core/devices.js';
 import { dispatch, withTracer, type Interpreter } from '../../core/dispatch.js';
 import { NO_ATTRS, opNamed, type Op } from '../../core/op.js';
 import { PRECONDITIONS } from '../../core/preconditions/index.js';
@@ -24,12 +25,13 @@ export class Symbolic extends Value {
     dtype: EngineDType,
     shape: Shape,
     tracer: Tracer,
+    readonly device: string = currentDevice(),
   ) {
     super(dtype, shape, tracer);
   }
 
   alias(): Value {
-    return Object.assign(new Symbolic(this.output, this.dtype, this.shape, this.owner as Tracer), {
+    return Object.assign(new Symbolic(this.output, this.dtype, this.shape, this.owner as Tracer, this.device), {
       variable: this.variable,
     });
   }
@@ -48,6 +50,7 @@ export interface ValueSpec {
   readonly dtype: EngineDType;
   readonly shape: Shape;
   readonly variable?: VariableInfo;
+  readonly device?: string;
 }
 
 /** Sees each op that is added to a graph. */
@@ -85,7 +88,7 @@ export class Tracer implements Interpreter {
   parameter(spec: ValueSpec): Symbolic {
     const output = this.graph.parameter(spec.dtype, spec.shape, spec.variable);
     this.parameters.push(output);
-    return Object.assign(new Symbolic(output, spec.dtype, spec.shape, this), { variable: spec.variable });
+    return Object.assign(new Symbolic(output, spec.dtype, spec.shape, this, spec.device), { variable: spec.variable });
   }
 
   run<T>(fn: () => T): T {
@@ -111,10 +114,13 @@ export class Tracer implements Interpreter {
     const outputs = this.graph.outputsOf(this.addNode(op, inputs, attrs, encoded));
     const shapes = outputs.map((output) => this.graph.shapeOf(output));
     const probed = shapes.every((shape) => shape && isKnown(shape)) ? undefined : probeShapes(op, inputs, attrs);
+    // An op on a variable runs where that is.
+    const device = inputs[0]?.variable?.device;
     const results = outputs.map((output, index) => {
       const [dtype, shape] = [this.graph.dtypeOf(output), shapes[index]];
       if (probed) return this.pinned(new Symbolic(output, dtype, probed[index], this));
-      if (shape || dtype === 'variant' || dtype === 'resource') return new Symbolic(output, dtype, shape ?? [], this);
+      if (shape || dtype === 'variant' || dtype === 'resource')
+        return new Symbolic(output, dtype, shape ?? [], this, device);
       throw new TraceError(
         op.name,
         'jit cannot tell the rank of its result; make its shapes and axes constants',
@@ -164,7 +170,9 @@ export class Tracer implements Interpreter {
     // A function's results must be distinct nodes, and none may be an argument.
     const identity = opNamed('Identity');
     const outputs = results.map((result) => ({
-      operation: this.addNode(identity, [result], NO_ATTRS, identity.encode([result], NO_ATTRS)),
+      operation: onDevice(hasSeveralDevices() ? result.device : activity.device, () =>
+        this.addNode(identity, [result], NO_ATTRS, identity.encode([result], NO_ATTRS)),
+      ),
       index: 0,
     }));
     return this.graph.toFunction([...this.parameters, ...this.hiddenParameters], outputs, this.effects.last());

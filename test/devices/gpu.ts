@@ -1,0 +1,4 @@
+// Run by `npm run test:gpu`.
+import { deviceSuite } from './suite.js';
+
+deviceSuite('GPU:0');
