@@ -17,6 +17,8 @@ import { WORKLOADS, dataOf } from './workloads.js';
 
 /** The files in probes/. Each measures tapeflow against itself or a fixed bound. */
 const PROBES = ['startup', 'scaling', 'temporaries', 'sparse-rows', 'chain', 'vmap', 'scan', 'recompute', 'event-loop'];
+/** These take minutes, and run only when named. */
+const LONG_PROBES = ['soak'];
 
 interface Options {
   readonly peers?: boolean;
@@ -48,7 +50,7 @@ const options = program
   .addOption(
     new Option('-c, --contestants <names...>', 'whom to time').choices(namesOf(CONTESTANTS)).conflicts('peers'),
   )
-  .addOption(new Option('-p, --probes <names...>', 'the probes to run').choices([...PROBES, 'all']))
+  .addOption(new Option('-p, --probes <names...>', 'the probes to run').choices([...PROBES, ...LONG_PROBES, 'all']))
   .option('--rounds <count>', 'timed windows for each contestant', positive, 7)
   .option('--window <seconds>', 'the length of a window', positive, 0.1)
   .option('--warmup <seconds>', 'untimed running before the first window', positive, 0.4)

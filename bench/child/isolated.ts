@@ -11,7 +11,7 @@ const CALL = `
 /** The arguments and the result travel as JSON. */
 export async function isolated<Result>(url: string, name: string, ...args: unknown[]): Promise<Result> {
   const flags = ['--input-type=module', '--eval', CALL, JSON.stringify([url, name, args])];
-  const { stdout } = await promisify(execFile)(process.execPath, flags, { timeout: 300_000 }).catch(
+  const { stdout } = await promisify(execFile)(process.execPath, flags, { timeout: 3_600_000 }).catch(
     ({ stderr, signal }: { stderr: string; signal: string | null }) => {
       throw new Error(`${fileURLToPath(url)} failed: ${signal ?? ''}\n${stderr.slice(-3000)}`);
     },

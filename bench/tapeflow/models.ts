@@ -6,8 +6,8 @@ import {
   mean,
   nn,
   relu,
-  raw,
   rsqrt,
+  softmax,
   tensor,
   transpose,
   type Tensor,
@@ -57,7 +57,7 @@ export function transformerOf([batch, length]: number[]): (params: Params, token
       const h = norm(x, block);
       const [q, k, v] = block.slice(2, 5).map((w) => h.matmul(w).reshape([batch, length, HEADS, -1]));
       const scores = matmul(transpose(q, [0, 2, 1, 3]).mul(q.shape[3] ** -0.5), transpose(k, [0, 2, 3, 1]));
-      const attended = matmul(raw.Softmax({ logits: scores.add(mask) }), transpose(v, [0, 2, 1, 3]));
+      const attended = matmul(softmax(scores.add(mask)), transpose(v, [0, 2, 1, 3]));
       x = x.add(transpose(attended, [0, 2, 1, 3]).reshape(x.shape).matmul(block[5]));
       x = x.add(perceptron(block.slice(8), norm(x, block.slice(6))));
     }
