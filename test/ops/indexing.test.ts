@@ -120,6 +120,13 @@ test('booleanMask keeps what the mask marks', () => {
 });
 
 describe('scatters', () => {
+  test('a raw scatter refuses a vector of indices, of which the engine would use only the first', () => {
+    const [input, updates] = [counting(3), counting(2)];
+    expect(() => tf.raw.ScatterNdNonAliasingAdd({ input, indices: [1, 2], updates })).toThrow(/rank 2 or more/);
+    const ref = tf.variable(input);
+    expect(() => tf.raw.ResourceScatterNdAdd({ ref, indices: [1, 2], updates })).toThrow(/rank 2 or more/);
+  });
+
   test.each([
     ['replace', [5, 3, 5]],
     ['add', [5, 15, 5]],

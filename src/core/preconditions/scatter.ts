@@ -7,10 +7,10 @@ import type { Preconditions } from './precondition.js';
 
 /** Checks the indices at `index` and the updates after them, and returns how many coordinates an index has. */
 export function checkScatterNd(op: Op, inputs: readonly Value[], index: number, target: Shape): number {
-  needRank(op, inputs, index, 1, Infinity);
+  // Some kernels take a vector for a list of rows, and then drop every update but the first.
+  needRank(op, inputs, index, 2, Infinity);
   const { shape } = inputs[index];
-  // The engine takes a vector for a list of rows.
-  const [batch, coordinates] = shape.length === 1 ? [shape, 1] : [shape.slice(0, -1), shape[shape.length - 1]];
+  const [batch, coordinates] = [shape.slice(0, -1), shape[shape.length - 1]];
   if (coordinates < 0 || coordinates > target.length) {
     refuse(op, inputs, `an index can have ${target.length} coordinates at most`);
   }

@@ -17,16 +17,11 @@ interface Policy {
 /** Says only what was asked for, since an older engine knows no such attr. */
 const policyOf = ({ bad_indices_policy }: Policy): Policy => (bad_indices_policy ? { bad_indices_policy } : {});
 
-/** A scatter reads a vector as many indices of one coordinate, where GatherNd reads it as one index. */
-const asCoordinates = (indices: AnyTensor): AnyTensor =>
-  indices.rank === 1 ? expandDims(indices, { axis: 1 }) : indices;
-
 /** The elements of `x` that a scatter writes to. */
 function targets(x: AnyTensor, indices: AnyTensor, updates: TensorSpec, attrs: Policy): AnyTensor {
-  const coordinates = asCoordinates(indices);
   // GatherNd refuses an empty table.
   if (x.size === 0) return zerosOf(updates);
-  return raw.GatherNd({ params: x, indices: coordinates, ...policyOf(attrs) });
+  return raw.GatherNd({ params: x, indices, ...policyOf(attrs) });
 }
 
 /** The gradient of each write in turn. Writing their numbers in place of their values shows which ones last. */
@@ -59,7 +54,7 @@ function extremeRule(op: typeof raw.TensorScatterMax, loses: typeof less): AnyRu
 }
 
 function unstitch(g: AnyTensor, indices: readonly AnyTensor[], data: readonly TensorSpec[]): AnyTensor[] {
-  const rows = lastWrites(g, asCoordinates(concat(indices.map(flatten))), {});
+  const rows = lastWrites(g, expandDims(concat(indices.map(flatten)), { axis: 1 }), {});
   const counts = indices.map(({ size }) => size);
   return splitBySizes(rows, counts, 0).map((piece, index) => reshape(piece, data[index].shape));
 }
@@ -82,7 +77,7 @@ export const scatterRules: AnyRule[] = [
       raw.TensorScatterUpdate({ tensor: g, indices, updates: zerosOf(updates), ...policyOf(attrs) }),
     )
     .wrt('updates', ['indices'], (g, { indices, updates }, attrs) =>
-      reshape(lastWrites(g, asCoordinates(indices), attrs), updates.shape),
+      reshape(lastWrites(g, indices, attrs), updates.shape),
     ),
   extremeRule(raw.TensorScatterMax, less),
   extremeRule(raw.TensorScatterMin, greater),

@@ -6,7 +6,7 @@ import { pad } from '../../ops/pad.js';
 import { withRowNumbers } from '../../ops/positions.js';
 import { RANK_LIMITS } from '../../ops/rank-limits.js';
 import { raw } from '../../ops/raw.js';
-import { expandDims, moveAxis, reshape } from '../../ops/shape.js';
+import { moveAxis, reshape } from '../../ops/shape.js';
 import { aligned } from './elementwise.js';
 import { batching, batchingAll, withBatch, type BatchCall, type BatchRule, type Mapped } from './rule.js';
 import { onlyBatched } from './shape.js';
@@ -35,12 +35,7 @@ function batchCoordinates(indices: Mapped, size: number): AnyTensor | undefined 
 /** The indices and updates of a scatter into every example's tensor at once. */
 function batchWrites({ inputs, size }: BatchCall): Record<string, AnyTensor> | undefined {
   const { indices, updates } = inputs as Record<string, Mapped>;
-  // A scatter reads a vector as many indices of one coordinate.
-  const listed =
-    indices.shape.length === 1
-      ? { ...indices, x: expandDims(indices.x, { axis: -1 }), shape: [...indices.shape, 1] }
-      : indices;
-  const coordinates = batchCoordinates(listed, size);
+  const coordinates = indices.shape.length < 2 ? undefined : batchCoordinates(indices, size);
   return coordinates && { indices: coordinates, updates: withBatch(updates, size) };
 }
 

@@ -19,10 +19,6 @@ export default [
     const { shape, indices, written } = writes(d);
     return { input: d.real(shape), indices, updates: d.real(written) };
   }),
-  cases('ScatterNdNonAliasingAdd', (d) => {
-    const [shape, count] = [d.fullShape(1, 2), d.int(1, 3)];
-    return { input: d.real(shape), indices: d.indices([count], shape[0]), updates: d.real(shape.with(0, count)) };
-  }),
   ...['TensorScatterAdd TensorScatterSub', 'TensorScatterUpdate'].map((ops) =>
     cases(
       ops,
