@@ -34,7 +34,7 @@ export default [
   }),
   cases('MatrixDiagV2 MatrixDiagV3', (d, op) => {
     const { rows, columns, diagonals, settings } = band(d, op);
-    const [num_rows, num_cols] = d.pick([rows, columns], [rows, columns], [-1, -1]);
+    const [num_rows, num_cols] = rows === columns && d.bool() ? [-1, -1] : [rows, columns];
     return { diagonal: d.real(diagonals), num_rows, num_cols, padding_value: d.real([]), ...settings };
   }),
   cases('MatrixDiagPartV2 MatrixDiagPartV3', (d, op) => {

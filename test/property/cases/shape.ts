@@ -53,7 +53,7 @@ export default [
     return { x: d.real(shape), perm: d.permutation(shape.length) };
   }),
   cases('Reverse', (d) => {
-    const shape = d.shape();
+    const shape = d.fullShape();
     return { tensor: d.real(shape), dims: constant(d.ints(shape.length, 0, 1), 'bool') };
   }),
   cases('ReverseV2', (d) => {
@@ -96,7 +96,7 @@ export default [
     const [shape, sizes] = [d.shape(1, 3), d.ints(d.int(1, 3), 0, 2)];
     const split_dim = d.axis(shape);
     const length = sizes.reduce((total, size) => total + size);
-    const size_splits = d.bool() ? sizes.with(d.axis(sizes), -1) : sizes;
+    const size_splits = sizes.length > 1 && d.bool() ? sizes.with(d.axis(sizes), -1) : sizes;
     return { value: d.real(shape.with(split_dim, length)), size_splits, split_dim, num_split: sizes.length };
   }),
 

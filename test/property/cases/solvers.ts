@@ -1,5 +1,5 @@
 import { batchOf, dominant, squareShape, withLarge } from '../matrices.js';
-import { cases } from '../record.js';
+import { cases, constant } from '../record.js';
 
 export default [
   cases('MatrixSolve', (d) => {
@@ -36,7 +36,7 @@ export default [
     'MatrixSolveLs',
     (d) => {
       const shape = [...batchOf(d), d.int(1, 3), d.int(1, 3)];
-      const l2_regularizer = d.as('float64').between([], 0, 1);
+      const l2_regularizer = d.oneIn(3) ? constant(0, 'float64') : d.as('float64').between([], 0.125, 1);
       return { matrix: dominant(d, shape), rhs: d.real(shape.with(-1, d.int(1, 2))), l2_regularizer, fast: d.bool() };
     },
     { convention: 'Where a least-squares matrix lacks full rank, the gradient is that among matrices of its rank.' },

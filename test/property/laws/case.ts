@@ -41,6 +41,7 @@ export class Case {
   /** What a law chose, for the report of a failure. */
   readonly notes: string[] = [];
   private readonly choices: number[] = [];
+  private readonly elements: number[][] = [];
   private readonly variables: AnyTensor[] = [];
 
   constructor(
@@ -49,8 +50,9 @@ export class Case {
     private readonly source: Source,
   ) {
     const choice = (min: number, max: number) => this.choices[this.choices.push(source.choice(min, max)) - 1];
+    const elements: Source['elements'] = (...range) => this.elements[this.elements.push(source.elements(...range)) - 1];
     this.op = opOf(record.op);
-    this.args = record.draw(new Draw({ choice, elements: source.elements }, dtype), record.op);
+    this.args = record.draw(new Draw({ choice, elements }, dtype), record.op);
     this.leaves = this.leavesOf(this.args);
     this.d = new Draw(source, dtype);
     this.weights = weightsFrom(source.choice(0, 9999));
@@ -61,6 +63,12 @@ export class Case {
     const choices = [...this.choices];
     const source = { choice: () => choices.shift(), elements: this.source.elements };
     return this.leavesOf(this.record.draw(new Draw(source, this.dtype), this.record.op));
+  }
+
+  /** The same call in another dtype of the same kind. The caller disposes of it. */
+  inDType(dtype: DType): Case {
+    const [choices, elements] = [[...this.choices], [...this.elements]];
+    return new Case(this.record, dtype, { choice: () => choices.shift() ?? 0, elements: () => elements.shift() });
   }
 
   /** A tensor or variable for each leaf. */

@@ -3,6 +3,7 @@ import type { CaseRecord } from '../record.js';
 import type { Case } from './case.js';
 import { first, jvp, second } from './derivatives.js';
 import { finestDTypes, forCases, survey } from './drive.js';
+import { likeFinest, narrowDTypes } from './narrow.js';
 import { leak, readIn, savedBy, sparse } from './tape.js';
 import { jit, vmap } from './transforms.js';
 
@@ -29,10 +30,17 @@ const saved: Law = (records) => {
   if (unread.size > 0) throw new Error(`the rule saves ${[...unread].join(', and ')}, and no case read the elements`);
 };
 
+const narrow: Law = (records, options) => {
+  for (const record of records) {
+    for (const dtype of narrowDTypes(record)) forCases({ record, dtype, runs: 3, ...options }, likeFinest);
+  }
+};
+
 export const LAWS: Record<string, Law> = {
   first: inEachCase(20, first),
   second: inEachCase(8, second),
   jvp: inEachCase(8, jvp),
+  narrow,
   vmap: inEachCase(10, vmap),
   jit: inEachCase(4, jit),
   sparse: inEachCase(4, sparse),
