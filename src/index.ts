@@ -182,6 +182,7 @@ export { SGD, type SGDOptions } from './optim/sgd.js';
 // Files
 export * as checkpoint from './checkpoint/index.js';
 export * as files from './checkpoint/files.js';
+export * as savedModel from './checkpoint/saved-model/index.js';
 
 // Devices, clusters and monitoring
 export { devices, withDevice } from './core/devices.js';

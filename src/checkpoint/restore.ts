@@ -1,4 +1,3 @@
-import { chunksOf } from '../backend/streaming.js';
 import { ArgumentError, FileError } from '../base/errors.js';
 import { checkChoice, checkOptions } from '../base/options.js';
 import { formatPath, nodeAt, type Path } from '../base/tree.js';
@@ -13,7 +12,7 @@ import { Matching } from './matching.js';
 import { withOpened } from './open.js';
 import { readEntries } from './read.js';
 import { Place } from './storage/place.js';
-import { checkNotTracing, stringsOf } from './values.js';
+import { checkNotTracing, haveSameElements } from './values.js';
 
 const SUBJECT = 'checkpoint.restore';
 
@@ -42,11 +41,6 @@ function checkFit(path: string, matching: Matching, partial: boolean): void {
   const lines = Object.entries(lists).flatMap(([title, items]) => (items.length ? `  ${title}: ${listed(items)}` : []));
   if (incomplete && !partial && !unrelated) lines.push('To restore only what both have, pass { partial: true }.');
   throw new FileError(path, ['it does not fit the tree, so nothing was restored.', ...lines].join('\n'));
-}
-
-function haveSameElements(a: ConcreteValue, b: ConcreteValue): boolean {
-  const [first, second] = [a, b].map((value) => (value.dtype === 'string' ? stringsOf(value) : [...chunksOf(value)]));
-  return first.every((bytes, index) => Buffer.compare(bytes, second[index]) === 0);
 }
 
 /** The value for each tensor. A shared variable may have several entries, which must then agree. */

@@ -3,8 +3,9 @@ import type { Attrs } from '../backend/attrs.js';
 import type { Pointer } from '../backend/drivers/driver.js';
 import { dtypeOfHandle, readStrings, shapeOfHandle } from '../backend/handles.js';
 import { Kernel } from '../backend/kernel.js';
+import { chunksOf } from '../backend/streaming.js';
 import { TraceError } from '../base/errors.js';
-import { sizeOf } from '../base/shapes.js';
+import { sameShape, sizeOf } from '../base/shapes.js';
 import { currentTracer, eagerly } from '../core/dispatch.js';
 import { valueFromStrings } from '../core/host.js';
 import { opNamed } from '../core/op.js';
@@ -38,6 +39,12 @@ export function takeString(value: ConcreteValue): Buffer {
   const [bytes] = stringsOf(value);
   value.release();
   return bytes;
+}
+
+export function haveSameElements(a: ConcreteValue, b: ConcreteValue): boolean {
+  if (a.dtype !== b.dtype || !sameShape(a.shape, b.shape)) return false;
+  const [first, second] = [a, b].map((value) => (value.dtype === 'string' ? stringsOf(value) : [...chunksOf(value)]));
+  return first.every((bytes, index) => Buffer.compare(bytes, second[index]) === 0);
 }
 
 export function checkNotTracing(subject: string): void {

@@ -3,12 +3,14 @@
 import { Command } from 'commander';
 import { TapeflowError } from '../base/errors.js';
 import { doctorCommand } from './doctor.js';
+import { inspectCommand } from './inspect.js';
 import { installCommand } from './install.js';
 import { version } from './version.js';
 
 const program = new Command('tapeflow').version(version);
 program.addCommand(installCommand);
 program.addCommand(doctorCommand);
+program.addCommand(inspectCommand);
 
 try {
   await program.parseAsync();

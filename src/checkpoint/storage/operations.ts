@@ -20,11 +20,15 @@ export function uniqueTag(): string {
   return randomBytes(4).toString('hex');
 }
 
+export function temporaryIn(directory: Place): Place {
+  return directory.child(`.tapeflow-${uniqueTag()}.tmp`);
+}
+
 /** Writes a file so that it is either whole or as it was. A link is written through. */
 export async function writeWhole(file: Place, chunks: Chunks): Promise<void> {
   await file.parent.makeDirectory();
   const target = file.isLocal && (await file.stat()) ? Place.of('write', await realpath(file.path)) : file;
-  await target.storage.replace(target.path, chunks, target.parent.child(`.tapeflow-${uniqueTag()}.tmp`).path);
+  await target.storage.replace(target.path, chunks, temporaryIn(target.parent).path);
 }
 
 export async function copyTree(from: Place, to: Place): Promise<void> {

@@ -1,0 +1,4 @@
+/** TensorFlow's SavedModel: a graph with its weights, which runs without the code that made it. */
+export { load, type LoadOptions, type Model, type Signature } from './load.js';
+export { save, type Exported } from './save.js';
+export type { Port } from './signatures.js';

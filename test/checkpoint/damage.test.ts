@@ -1,0 +1,163 @@
+// Cut and altered files. Each gives an error that names it, or, where the format has no checksum, as much data as it holds.
+import { cpSync, readFileSync, truncateSync, writeFileSync } from 'node:fs';
+import { basename, join } from 'node:path';
+import fc from 'fast-check';
+import { checkpoint, collect, memory, tensor, variable, zeros } from 'tapeflow';
+import { describe, expect, test } from 'vitest';
+import { npyBytes, safetensorsBytes } from './bytes.js';
+import { describedAll, expectRejection, fixture, newFolder } from './support.js';
+
+const RUNS = { seed: 7, numRuns: 150 };
+
+const cuts = (bytes) => fc.nat(bytes.length - 1).map((length) => bytes.subarray(0, length));
+
+/** Flipped bits, and bytes that make lengths huge or break syntax, in the first `reach` bytes. */
+function alterations(bytes, reach = bytes.length) {
+  const place = fc.noBias(fc.nat(reach - 1));
+  const flip = fc.tuple(place, fc.nat(7)).map(([at, bit]) => [at, bytes[at] ^ (1 << bit)]);
+  const overwrite = fc.tuple(place, fc.constantFrom(0, 0x7f, 0xff, ...Buffer.from('9e-"[{,')));
+  return fc
+    .array(fc.oneof(flip, overwrite), { minLength: 1, maxLength: 3 })
+    .map((edits) => edits.reduce((copy, [at, byte]) => copy.fill(byte, at, at + 1), Buffer.from(bytes)))
+    .filter((altered) => !altered.equals(bytes));
+}
+
+/** Has `check` judge each outcome of `attempt` but a FileError that names the file. */
+function forEachVersion(file, versions, attempt, check) {
+  const property = fc.asyncProperty(versions, async (bytes) => {
+    writeFileSync(file, bytes);
+    const outcome = await attempt().catch((error) => error);
+    if (!(outcome instanceof Error)) return check(outcome, bytes);
+    expect(outcome).toMatchObject({ code: 'FILE', message: expect.stringContaining(basename(file)) });
+  });
+  return fc.assert(property, RUNS);
+}
+
+const neverRead = () => expect.unreachable('it was read');
+
+describe.each(['weights.safetensors', 'plain.npy', 'fortran.npy', 'arrays.npz', 'compressed.npz'])('%s', (name) => {
+  const whole = readFileSync(fixture(name));
+
+  test('is refused when it is cut', async () => {
+    const file = join(newFolder(), name);
+    await forEachVersion(file, cuts(whole), () => checkpoint.read(file), neverRead);
+    await forEachVersion(file, cuts(whole), () => checkpoint.list(file), neverRead);
+  });
+
+  test('is refused when it is altered, or takes no more memory than it should', async () => {
+    const [file, isZip] = [join(newFolder(), name), name.endsWith('.npz')];
+    const original = describedAll(await checkpoint.read(fixture(name)));
+    const header = isZip ? whole.length : name.endsWith('.npy') ? 128 : 8 + whole.readUInt32LE();
+    const readCounted = () => {
+      const { bytes } = memory();
+      return checkpoint.read(file).finally(() => expect(memory().peakBytes - bytes).toBeLessThan(2 * whole.length));
+    };
+    await forEachVersion(file, alterations(whole, header), readCounted, (tensors) => {
+      expect(tensors.size).toBe(Object.keys(original).length);
+      // Only a zip archive has checksums.
+      if (isZip) expect(describedAll(tensors)).toEqual(original);
+    });
+  });
+});
+
+describe('a checkpoint', () => {
+  const treeOf = (x) => ({ w: variable([x, x]), names: variable([`${x}`]), deep: { b: variable(x) }, epoch: x });
+  const valuesOf = ({ w, names, deep, epoch }) => [w.toArray(), names.toArray(), deep.b.item(), epoch];
+
+  test.each(['checkpoint', '.index', '.data-00000-of-00001'])('with damage to %s never restores wrongly', async (part) => {
+    const directory = newFolder();
+    await checkpoint.save(directory, treeOf(1));
+    const prefix = await checkpoint.save(directory, treeOf(2));
+    const file = part === 'checkpoint' ? join(directory, part) : prefix + part;
+    const whole = readFileSync(file);
+    async function restore() {
+      const tree = treeOf(0);
+      await checkpoint.restore(directory, tree).catch((error) => {
+        expect(valuesOf(tree)).toEqual(valuesOf(treeOf(0)));
+        throw error;
+      });
+      return tree;
+    }
+    await forEachVersion(file, cuts(whole), restore, neverRead);
+    await forEachVersion(file, alterations(whole), restore, (tree) => expect(valuesOf(tree)).toEqual(valuesOf(treeOf(2))));
+  });
+
+  test('with a damaged pointer is not saved over, and still restores by name', async () => {
+    const directory = newFolder();
+    const prefix = await checkpoint.save(directory, treeOf(1));
+    truncateSync(join(directory, 'checkpoint'), 40);
+    await expectRejection(checkpoint.save(directory, treeOf(2), { keep: 1 }), 'FILE', 'cut or changed');
+    const tree = treeOf(0);
+    await checkpoint.restore(prefix, tree);
+    expect(tree.epoch).toBe(1);
+  });
+
+  test('with a damaged block in a long index is refused, and not read in part', async () => {
+    const directory = newFolder();
+    const tree = Object.fromEntries(Array.from({ length: 3000 }, (_, index) => [`${index}`.padEnd(100, '-'), tensor(index)]));
+    const index = `${await checkpoint.save(directory, tree)}.index`;
+    const bytes = readFileSync(index);
+    // A block holds 256 KiB.
+    expect(bytes.length).toBeGreaterThan(400_000);
+    for (const at of [100_000, 300_000]) {
+      writeFileSync(index, Buffer.from(bytes).fill(0, at, at + 8));
+      await expectRejection(checkpoint.read(directory), 'FILE', index);
+      await expectRejection(checkpoint.list(directory), 'FILE', index);
+    }
+  });
+
+  test("with Python's pointer, cut or altered, gives a checkpoint that it named or an error", async () => {
+    const directory = newFolder();
+    cpSync(fixture('managed'), directory, { recursive: true });
+    const whole = readFileSync(fixture('managed/checkpoint'));
+    const property = fc.asyncProperty(fc.oneof(cuts(whole), alterations(whole)), async (bytes) => {
+      writeFileSync(join(directory, 'checkpoint'), bytes);
+      const outcome = await checkpoint.list(directory).catch((error) => error);
+      if (outcome instanceof Map) expect(outcome.size).toBe(12);
+      else expect(outcome).toMatchObject({ code: 'FILE' });
+    });
+    await fc.assert(property, RUNS);
+  });
+});
+
+describe('a header that claims too much, or passes a limit, is refused before anything is allocated', () => {
+  const entry = (shape, end, dtype = 'F32', start = 0) => ({ dtype, shape, data_offsets: [start, end] });
+  const longHeader = Buffer.from(BigUint64Array.of(2n ** 63n, 0n).buffer);
+
+  test.each([
+    ['x.safetensors', 'claims 9223372036854775808 bytes', () => longHeader],
+    ['x.safetensors', 'past the limit of 16777216', () => safetensorsBytes('{}'.padEnd(2 ** 24 + 1))],
+    ['x.safetensors', 'claims 4000000000000 bytes of data', () => safetensorsBytes({ x: entry([1e12], 4e12) })],
+    ['x.safetensors', 'its offsets are', () => safetensorsBytes({ x: entry([1e12], 4) }, [0, 0, 0, 0])],
+    ['x.safetensors', 'no tensor can have', () => safetensorsBytes({ x: entry([2 ** 40, 2 ** 40, 0], 0) })],
+    ['x.safetensors', 'no tensor can have', () => safetensorsBytes({ x: entry([-1, -1], 1, 'U8') }, [0])],
+    ['x.safetensors', 'no tensor can have', () => safetensorsBytes({ x: entry(Array(65).fill(1), 1, 'U8') }, [0])],
+    ['x.safetensors', 'overlap', () => safetensorsBytes({ x: entry([1], 1, 'U8'), y: entry([1], 1, 'U8') }, [0])],
+    ['x.safetensors', "dtype 'constructor'", () => safetensorsBytes({ x: entry([0], 0, 'constructor') })],
+    ['x.safetensors', 'no tensor can have', () => safetensorsBytes(`{"x":{"dtype":"U8","shape":${'['.repeat(1e5)}${']'.repeat(1e5)}}}`)],
+    ['x.npy', 'claims 4000000000000 bytes of data', () => npyBytes({ descr: '<f4', shape: '(1000000, 1000000)' })],
+    ['x.npy', 'claims 39999999996 bytes of data', () => npyBytes({ descr: '<U9999999999', shape: '()' })],
+    ['x.npy', 'no tensor can have', () => npyBytes({ descr: '<U0', shape: '(1000000000000,)' })],
+    ['x.npy', 'no tensor can have', () => npyBytes({ descr: '|u1', shape: `(${'1,'.repeat(65)})` }, [0])],
+    ['x.npy', 'no tensor can have', () => npyBytes({ descr: '|u1', shape: '('.repeat(3e4) + ')'.repeat(3e4) })],
+    ['x.npy', 'past the limit of 65535', () => npyBytes({ descr: '|u1', shape: '()', version: 2, padding: 65535 }, [0])],
+    ['checkpoint', 'past the limit of 16777216', () => Buffer.alloc(2 ** 24 + 1, ' ')],
+    ['checkpoint', 'it is damaged', () => Buffer.from('a {'.repeat(1e5))],
+  ])('%s: %s', async (name, reason, make) => {
+    const file = join(newFolder(), name);
+    writeFileSync(file, make());
+    collect();
+    const { bytes } = memory();
+    await expectRejection(checkpoint.read(file), 'FILE', file, reason);
+    expect(memory().peakBytes).toBe(bytes);
+  });
+
+  test('x.npz: more than its compressed bytes can hold', async () => {
+    const file = join(newFolder(), 'x.npz');
+    await checkpoint.write(file, { x: zeros([1000]) }, { compress: true });
+    const bytes = readFileSync(file);
+    bytes.writeUInt32LE(2 ** 31, bytes.lastIndexOf('PK\x01\x02') + 24);
+    writeFileSync(file, bytes);
+    await expectRejection(checkpoint.read(file), 'FILE', 'claims 2147483648 bytes');
+  });
+});
