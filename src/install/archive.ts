@@ -1,10 +1,10 @@
 import { createHash } from 'node:crypto';
-import { createReadStream, statSync } from 'node:fs';
+import { createReadStream, createWriteStream, statSync } from 'node:fs';
 import { mkdir, symlink } from 'node:fs/promises';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
-import StreamZip from 'node-stream-zip';
 import { extract, type ReadEntry } from 'tar';
+import yauzl from 'yauzl';
 import { FileError, TapeflowError } from '../base/errors.js';
 import { download } from './download.js';
 
@@ -37,10 +37,15 @@ async function digestOf(path: string): Promise<string> {
   return hash.digest('hex');
 }
 
+// yauzl refuses a name that would lead out of the folder.
 async function unzip(file: string, folder: string): Promise<void> {
-  const zip = new StreamZip.async({ file });
-  await zip.extract(null, folder);
-  await zip.close();
+  const zip = await yauzl.openPromise(file);
+  for await (const entry of zip.eachEntry()) {
+    if (entry.fileName.endsWith('/')) continue;
+    const target = join(folder, entry.fileName);
+    await mkdir(dirname(target), { recursive: true });
+    await pipeline(await zip.openReadStreamPromise(entry), createWriteStream(target));
+  }
 }
 
 // tar refuses a link to a link, which is how libraries name their versions. So links are held back, and only those
