@@ -8,8 +8,8 @@ import { threadId } from 'node:worker_threads';
 import { crc32 } from 'node:zlib';
 import { FileError } from '../base/errors.js';
 import { listed } from './faults.js';
-import { INDEX } from './formats/bundle.js';
-import { readPointer, writePointer } from './pointer.js';
+import { INDEX, bundleAt } from './formats/bundle.js';
+import { POINTER, readPointer, writePointer } from './pointer.js';
 import { uniqueTag } from './storage/operations.js';
 import { Place } from './storage/place.js';
 
@@ -93,10 +93,12 @@ export async function addCheckpoint(
 
 /** Python writes full paths too, which go stale when the directory is moved or copied. */
 async function placeOfName(directory: Place, name: string): Promise<Place> {
-  if (!isAbsolute(name) && !/:\/\/|\\/.test(name)) return directory.child(name);
-  const beside = directory.child(name.split(/[/\\]/).at(-1) as string);
-  const isBeside = (await beside.suffixed(INDEX).isFile()) || (await beside.isFile());
-  return isBeside ? beside : Place.of('checkpoint', name);
+  const isFull = isAbsolute(name) || /:\/\/|\\/.test(name);
+  const places = isFull
+    ? [directory.child(name.split(/[/\\]/).at(-1) as string), Place.of('checkpoint', name)]
+    : [directory.child(name)];
+  for (const place of places) if (await bundleAt(place)) return place;
+  throw new FileError(directory.child(POINTER).path, `it names ${name} as the newest, but there is no ${name}${INDEX}`);
 }
 
 /** The prefix of the checkpoint that a directory stands for: the pointer's newest, a SavedModel's, or the only one. */

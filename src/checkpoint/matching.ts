@@ -50,7 +50,8 @@ export class Matching {
 
   private nameAt(path: Path): string | undefined {
     const { graph } = this.structure;
-    return graph ? graph.keyAt(path) : [path.join('/'), path.join('.')].find((name) => this.archive.has(name));
+    const names = graph ? [graph.keyAt(path)] : [path.join('/'), path.join('.')];
+    return names.find((name) => name !== undefined && this.archive.has(name));
   }
 
   private matchTensor(held: Held): void {

@@ -64,17 +64,9 @@ export class ObjectGraph {
     );
   }
 
-  /** The keys of all its variables. */
-  keys(): string[] {
-    return this.nodes.flatMap((_, id) => this.keyOfNode(id) ?? []);
-  }
-
   /** The key of the variable that a path leads to. */
   keyAt(path: Path): string | undefined {
-    return this.keyOfNode(path.reduce((id, name) => this.edges[id]?.get(name) ?? -1, 0));
-  }
-
-  private keyOfNode(id: number): string | undefined {
+    const id = path.reduce((parent, name) => this.edges[parent]?.get(name) ?? -1, 0);
     return this.nodes[id]?.attributes.find(({ name }) => name === VALUE)?.checkpoint_key;
   }
 }

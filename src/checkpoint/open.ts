@@ -2,13 +2,13 @@
 import { extname } from 'node:path';
 import { FileError } from '../base/errors.js';
 import { newestIn } from './directory.js';
-import { listed, naming } from './faults.js';
+import { naming } from './faults.js';
 import type { Archive, Format } from './formats/archive.js';
 import { INDEX, withBundle } from './formats/bundle.js';
 import { npy } from './formats/npy.js';
 import { npz } from './formats/npz.js';
 import { safetensors } from './formats/safetensors.js';
-import { GRAPH_KEY, ObjectGraph, readableKey } from './object-graph.js';
+import { GRAPH_KEY, ObjectGraph } from './object-graph.js';
 import { POINTER } from './pointer.js';
 import { RECORD_KEY, decodeRecord, type PlainValue } from './record.js';
 import type { Place } from './storage/place.js';
@@ -33,7 +33,7 @@ export interface Opened {
   /** The file, or the checkpoint's prefix. */
   readonly path: string;
   readonly tensors: Archive;
-  /** Reads the structure, and checks the file against it. */
+  /** Reads the structure, and checks the version of the format. */
   structure(): Promise<Structure>;
 }
 
@@ -43,12 +43,7 @@ async function structureOf(path: string, archive: Archive): Promise<Structure> {
     return entry?.dtype === 'string' && entry.shape.length === 0 ? takeString(await entry.read()) : undefined;
   };
   const [record, encoded] = [await bytesOf(RECORD_KEY), await bytesOf(GRAPH_KEY)];
-  const [plain, graph] = [record && decodeRecord(path, record), encoded && new ObjectGraph(encoded)];
-  // The engine passes in silence over a damaged block of a long index.
-  const lost = graph?.keys().filter((key) => !archive.has(key)) ?? [];
-  if (lost.length > 0)
-    throw new FileError(path + INDEX, `it is damaged, and has lost ${listed(lost.map(readableKey))}`);
-  return { graph, plain };
+  return { plain: record && decodeRecord(path, record), graph: encoded && new ObjectGraph(encoded) };
 }
 
 async function prefixIn(directory: Place): Promise<Place> {

@@ -21,7 +21,13 @@ async function tensorLines({ path, tensors }: Opened): Promise<string[]> {
     const bytes = ['string', 'opaque'].includes(LAYOUTS[dtype].kind) ? undefined : sizeOf(shape) * LAYOUTS[dtype].bytes;
     total.elements += sizeOf(shape);
     total.bytes += bytes ?? 0;
-    return [printable(name), dtype, formatShape(shape), grouped(sizeOf(shape)), bytes === undefined ? '?' : grouped(bytes)];
+    return [
+      printable(name),
+      dtype,
+      formatShape(shape),
+      grouped(sizeOf(shape)),
+      bytes === undefined ? '?' : grouped(bytes),
+    ];
   });
   const table = [
     ['name', 'dtype', 'shape', 'elements', 'bytes'],

@@ -27,7 +27,7 @@ function forEachVersion(file, versions, attempt, check) {
   const property = fc.asyncProperty(versions, async (bytes) => {
     writeFileSync(file, bytes);
     const outcome = await attempt().catch((error) => error);
-    if (!(outcome instanceof Error)) return check(outcome, bytes);
+    if (!(outcome instanceof Error)) return void check(outcome);
     expect(outcome).toMatchObject({ code: 'FILE', message: expect.stringContaining(basename(file)) });
   });
   return fc.assert(property, RUNS);
@@ -64,23 +64,28 @@ describe('a checkpoint', () => {
   const treeOf = (x) => ({ w: variable([x, x]), names: variable([`${x}`]), deep: { b: variable(x) }, epoch: x });
   const valuesOf = ({ w, names, deep, epoch }) => [w.toArray(), names.toArray(), deep.b.item(), epoch];
 
-  test.each(['checkpoint', '.index', '.data-00000-of-00001'])('with damage to %s never restores wrongly', async (part) => {
-    const directory = newFolder();
-    await checkpoint.save(directory, treeOf(1));
-    const prefix = await checkpoint.save(directory, treeOf(2));
-    const file = part === 'checkpoint' ? join(directory, part) : prefix + part;
-    const whole = readFileSync(file);
-    async function restore() {
-      const tree = treeOf(0);
-      await checkpoint.restore(directory, tree).catch((error) => {
-        expect(valuesOf(tree)).toEqual(valuesOf(treeOf(0)));
-        throw error;
-      });
-      return tree;
-    }
-    await forEachVersion(file, cuts(whole), restore, neverRead);
-    await forEachVersion(file, alterations(whole), restore, (tree) => expect(valuesOf(tree)).toEqual(valuesOf(treeOf(2))));
-  });
+  test.each(['checkpoint', '.index', '.data-00000-of-00001'])(
+    'with damage to %s never restores wrongly',
+    async (part) => {
+      const directory = newFolder();
+      await checkpoint.save(directory, treeOf(1));
+      const prefix = await checkpoint.save(directory, treeOf(2));
+      const file = part === 'checkpoint' ? join(directory, part) : prefix + part;
+      const whole = readFileSync(file);
+      async function restore() {
+        const tree = treeOf(0);
+        await checkpoint.restore(directory, tree).catch((error) => {
+          expect(valuesOf(tree)).toEqual(valuesOf(treeOf(0)));
+          throw error;
+        });
+        return tree;
+      }
+      await forEachVersion(file, cuts(whole), restore, neverRead);
+      await forEachVersion(file, alterations(whole), restore, (tree) =>
+        expect(valuesOf(tree)).toEqual(valuesOf(treeOf(2))),
+      );
+    },
+  );
 
   test('with a damaged pointer is not saved over, and still restores by name', async () => {
     const directory = newFolder();
@@ -94,7 +99,9 @@ describe('a checkpoint', () => {
 
   test('with a damaged block in a long index is refused, and not read in part', async () => {
     const directory = newFolder();
-    const tree = Object.fromEntries(Array.from({ length: 3000 }, (_, index) => [`${index}`.padEnd(100, '-'), tensor(index)]));
+    const tree = Object.fromEntries(
+      Array.from({ length: 3000 }, (_, index) => [`${index}`.padEnd(100, '-'), tensor(index)]),
+    );
     const index = `${await checkpoint.save(directory, tree)}.index`;
     const bytes = readFileSync(index);
     // A block holds 256 KiB.
@@ -134,13 +141,21 @@ describe('a header that claims too much, or passes a limit, is refused before an
     ['x.safetensors', 'no tensor can have', () => safetensorsBytes({ x: entry(Array(65).fill(1), 1, 'U8') }, [0])],
     ['x.safetensors', 'overlap', () => safetensorsBytes({ x: entry([1], 1, 'U8'), y: entry([1], 1, 'U8') }, [0])],
     ['x.safetensors', "dtype 'constructor'", () => safetensorsBytes({ x: entry([0], 0, 'constructor') })],
-    ['x.safetensors', 'no tensor can have', () => safetensorsBytes(`{"x":{"dtype":"U8","shape":${'['.repeat(1e5)}${']'.repeat(1e5)}}}`)],
+    [
+      'x.safetensors',
+      'no tensor can have',
+      () => safetensorsBytes(`{"x":{"dtype":"U8","shape":${'['.repeat(1e5)}${']'.repeat(1e5)}}}`),
+    ],
     ['x.npy', 'claims 4000000000000 bytes of data', () => npyBytes({ descr: '<f4', shape: '(1000000, 1000000)' })],
     ['x.npy', 'claims 39999999996 bytes of data', () => npyBytes({ descr: '<U9999999999', shape: '()' })],
     ['x.npy', 'no tensor can have', () => npyBytes({ descr: '<U0', shape: '(1000000000000,)' })],
     ['x.npy', 'no tensor can have', () => npyBytes({ descr: '|u1', shape: `(${'1,'.repeat(65)})` }, [0])],
     ['x.npy', 'no tensor can have', () => npyBytes({ descr: '|u1', shape: '('.repeat(3e4) + ')'.repeat(3e4) })],
-    ['x.npy', 'past the limit of 65535', () => npyBytes({ descr: '|u1', shape: '()', version: 2, padding: 65535 }, [0])],
+    [
+      'x.npy',
+      'past the limit of 65535',
+      () => npyBytes({ descr: '|u1', shape: '()', version: 2, padding: 65535 }, [0]),
+    ],
     ['checkpoint', 'past the limit of 16777216', () => Buffer.alloc(2 ** 24 + 1, ' ')],
     ['checkpoint', 'it is damaged', () => Buffer.from('a {'.repeat(1e5))],
   ])('%s: %s', async (name, reason, make) => {

@@ -54,6 +54,9 @@ test('a pointer with full paths still serves after its directory has moved', asy
   const pointer = join(folder, 'checkpoint');
   writeFileSync(pointer, readFileSync(pointer, 'utf8').replaceAll('"ckpt', '"/no/longer/here/ckpt'));
   expect(await checkpoint.latest(folder)).toBe(join(folder, 'ckpt-2'));
+  rmSync(join(folder, 'ckpt-2.index'));
+  await expectRejection(checkpoint.latest(folder), 'FILE', pointer, 'ckpt-2.index');
+  cpSync(fixture('managed'), folder, { recursive: true });
   rmSync(pointer);
   await expectRejection(checkpoint.read(folder), 'FILE', 'one of ckpt-1, ckpt-2');
 });

@@ -28,7 +28,9 @@ export const MODELS = {
     const attention = new nn.MultiHeadAttention(8, { heads: 2, rng });
     return {
       f: ({ tokens }) => ({ y: attention.call(norm.call(embedding.call(tokens))) }),
-      inputs: (batch) => ({ tokens: tensor(Array.from({ length: batch }, (_, row) => [row % 10, 3, 9])) .cast('int32') }),
+      inputs: (batch) => ({
+        tokens: tensor(Array.from({ length: batch }, (_, row) => [row % 10, 3, 9])).cast('int32'),
+      }),
     };
   },
 
@@ -61,7 +63,11 @@ export const MODELS = {
     return {
       f: ({ x }) => ({
         slopes: inner(x),
-        chosen: cond(x.sum().greater(0), () => x.mul(w), () => x.sub(w)),
+        chosen: cond(
+          x.sum().greater(0),
+          () => x.mul(w),
+          () => x.sub(w),
+        ),
         running: scan((total, column) => [total.add(column), total], zeros([x.shape[0]]), x.transpose())[1],
       }),
       inputs: rows(3),

@@ -4,7 +4,16 @@ import { GradientTape, collect, jit, ones, savedModel, tensor, variable, vmap, z
 import { describe, expect, test } from 'vitest';
 import { expectClose, expectError, expectNoLeak } from '../support/checks.js';
 import { MODELS } from './models.js';
-import { describedAll, everyDType, expectNoAsyncLeak, expectRejection, fixture, fromDescribed, newFolder, readJson } from './support.js';
+import {
+  describedAll,
+  everyDType,
+  expectNoAsyncLeak,
+  expectRejection,
+  fixture,
+  fromDescribed,
+  newFolder,
+  readJson,
+} from './support.js';
 
 const python = readJson(fixture('tensorflow.json')).saved_model;
 const serve = async (directory) => (await savedModel.load(directory)).signatures.serving_default;
@@ -115,12 +124,15 @@ test('arrays are spread and numbered, and nested names are joined', async () => 
   expectClose((await serve(directory))({ input_0: ones([1]), 'input_1.b': tensor(4) }), [5, 3]);
 });
 
-test.each([() => newFolder(), () => 'ram://models/every'])('every dtype passes in, out and as a weight', async (where) => {
-  const [directory, tensors] = [where(), everyDType()];
-  const weights = Object.fromEntries(Object.entries(tensors).map(([name, x]) => [`${name} weight`, variable(x)]));
-  await savedModel.save(directory, (inputs) => ({ ...inputs, ...weights }), tensors);
-  expect(describedAll((await serve(directory))(tensors))).toEqual(describedAll({ ...tensors, ...weights }));
-});
+test.each([() => newFolder(), () => 'ram://models/every'])(
+  'every dtype passes in, out and as a weight',
+  async (where) => {
+    const [directory, tensors] = [where(), everyDType()];
+    const weights = Object.fromEntries(Object.entries(tensors).map(([name, x]) => [`${name} weight`, variable(x)]));
+    await savedModel.save(directory, (inputs) => ({ ...inputs, ...weights }), tensors);
+    expect(describedAll((await serve(directory))(tensors))).toEqual(describedAll({ ...tensors, ...weights }));
+  },
+);
 
 test('a model has its own copy of the weights, as they were at the call', async () => {
   const [directory, count] = [newFolder(), variable(10)];
@@ -143,7 +155,11 @@ test('an export replaces the model in its directory, and nothing else', async ()
   const w = variable(2);
   for (const f of [(x) => x.mul(w), (x) => x.neg()]) {
     await savedModel.save(directory, f, zeros([1]));
-    await expectRejection(savedModel.save(directory, () => 1, zeros([1])), 'ARGUMENT', 'outputs must be tensors');
+    await expectRejection(
+      savedModel.save(directory, () => 1, zeros([1])),
+      'ARGUMENT',
+      'outputs must be tensors',
+    );
     expectClose((await serve(directory))({ input_0: ones([2]) }), f(ones([2])));
   }
   expect(readdirSync(directory).sort()).toEqual(['notes.txt', 'saved_model.pb', 'variables']);
@@ -153,10 +169,26 @@ test('what cannot be exported is refused, and nothing is written or leaked', asy
   const [directory, x, w] = [newFolder(), ones([2]), variable(1)];
   await expectNoAsyncLeak(async () => {
     await expectRejection(savedModel.save(directory, {}, x), 'ARGUMENT', 'function');
-    await expectRejection(savedModel.save(directory, (y) => y, { n: 1 }), 'ARGUMENT', 'inputs must be tensors, but n is 1');
-    await expectRejection(savedModel.save(directory, () => ({}), x), 'ARGUMENT', 'returns no tensor');
-    await expectRejection(savedModel.save(directory, async (y) => y, x), 'ARGUMENT', 'promise');
-    await expectRejection(savedModel.save(directory, (y) => y.mul(w).sum().item(), x), 'TRACE', 'no value yet');
+    await expectRejection(
+      savedModel.save(directory, (y) => y, { n: 1 }),
+      'ARGUMENT',
+      'inputs must be tensors, but n is 1',
+    );
+    await expectRejection(
+      savedModel.save(directory, () => ({}), x),
+      'ARGUMENT',
+      'returns no tensor',
+    );
+    await expectRejection(
+      savedModel.save(directory, async (y) => y, x),
+      'ARGUMENT',
+      'promise',
+    );
+    await expectRejection(
+      savedModel.save(directory, (y) => y.mul(w).sum().item(), x),
+      'TRACE',
+      'no value yet',
+    );
     await savedModel.save(newFolder(), (y) => y.mul(w), x);
   });
   expect(readdirSync(directory)).toEqual([]);

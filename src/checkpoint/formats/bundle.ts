@@ -8,6 +8,7 @@ import { withPlainName } from '../storage/operations.js';
 import type { Place } from '../storage/place.js';
 import { runInBackground, stringScalar, stringVector, valueOfHandle } from '../values.js';
 import type { Archive, Entry } from './archive.js';
+import { checkBlocks } from './index-blocks.js';
 
 export const INDEX = '.index';
 /** The only shard of a checkpoint that we write. */
@@ -46,17 +47,33 @@ function dataFile(prefix: Place, shards: readonly string[], error: unknown): str
   return prefix.path + (named ?? numbered ?? all ?? '');
 }
 
-/** Lends `use` the tensors of the checkpoint that has this prefix. */
-export async function withBundle<T>(given: Place, use: (archive: Archive) => Promise<T>): Promise<T> {
+/** The files of a checkpoint, each as what follows the prefix in its name. */
+interface Bundle {
+  readonly prefix: Place;
+  /** What stands for the shards of a V1 checkpoint that has several. */
+  readonly pattern: string;
+  /** The file that lists the tensors. */
+  readonly head: string;
+  readonly shards: readonly string[];
+}
+
+export async function bundleAt(given: Place): Promise<Bundle | undefined> {
   const pattern = V1_PATTERN.exec(given.name)?.[0] ?? '';
   const prefix = pattern ? given.parent.child(given.name.slice(0, -pattern.length)) : given;
-  const siblings = (await prefix.parent.stat()) ? await prefix.parent.list() : [];
+  const siblings = (await prefix.parent.stat())?.isDirectory ? await prefix.parent.list() : [];
   const suffixes = siblings
     .filter((name) => name.startsWith(prefix.name))
     .map((name) => name.slice(prefix.name.length));
   const shards = suffixes.filter((suffix) => SHARD.test(suffix));
   const head = (pattern ? shards : [INDEX, '']).find((suffix) => suffixes.includes(suffix));
-  if (head === undefined) throw new FileError(given.path, `there is no such file, and no ${given.name}${INDEX}`);
+  return head === undefined ? undefined : { prefix, pattern, head, shards };
+}
+
+/** Lends `use` the tensors of the checkpoint that has this prefix. */
+export async function withBundle<T>(given: Place, use: (archive: Archive) => Promise<T>): Promise<T> {
+  const bundle = await bundleAt(given);
+  if (!bundle) throw new FileError(given.path, `there is no such file, and no ${given.name}${INDEX}`);
+  const { prefix, pattern, head, shards } = bundle;
   const headPath = prefix.path + head;
   const problem =
     head === INDEX ? 'it is damaged' : 'it is not a TensorFlow checkpoint, .safetensors, .npy or .npz file';
@@ -72,6 +89,9 @@ export async function withBundle<T>(given: Place, use: (archive: Archive) => Pro
       return [name, { ...reader.describe(name), read }];
     };
     try {
+      if (head === INDEX) {
+        await naming(headPath, problem, () => prefix.suffixed(INDEX).reading((file) => checkBlocks(headPath, file)));
+      }
       return await use(await naming(headPath, problem, () => new Map(reader.names().sort().map(entryNamed))));
     } finally {
       reader.close();

@@ -66,6 +66,10 @@ async function toEntry(label: string, zip: ZipFile, member: Member): Promise<Ent
   if (size > member.compressedSize * MAX_EXPANSION) {
     throw new FileError(label, `it claims ${size} bytes, which ${member.compressedSize} compressed ones cannot hold`);
   }
+  // The name is written twice, and no checksum covers it.
+  if (!(await zip.readLocalFileHeaderPromise(member)).fileName.equals(member.fileNameRaw)) {
+    throw new FileError(label, 'it is damaged: its two names differ');
+  }
   const { dtype, shape } = await withMember(label, zip, member, (take) => readNpyHeader(label, take, size));
   const read = (): Promise<ConcreteValue> =>
     withMember(label, zip, member, async (take) => readNpyData(await readNpyHeader(label, take, size), take));

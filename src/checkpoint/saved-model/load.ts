@@ -70,7 +70,9 @@ function checkInput(subject: string, name: string, { dtype, shape }: Port, given
   if (!shape || (shape.length === given.rank && shape.every((size, axis) => size < 0 || size === given.shape[axis]))) {
     return given;
   }
-  throw new ShapeError(subject, `the input ${name} must be ${describe({ dtype: given.dtype, shape })}`, { [name]: given });
+  throw new ShapeError(subject, `the input ${name} must be ${describe({ dtype: given.dtype, shape })}`, {
+    [name]: given,
+  });
 }
 
 function signatureOf(runner: Runner, name: string, inputs: Ports, outputs: Ports): Signature {
@@ -118,7 +120,10 @@ export async function load(directory: string | URL, options: LoadOptions = {}): 
     const { tags, weights, signatures } = await describeModel(place, wanted);
     if (weights) await checkWeights(weights);
     const runner = new Runner(await withPlainName(place, [''], (path) => Session.load(path, tags)));
-    const functions = [...signatures].map(([name, { inputs, outputs }]) => [name, signatureOf(runner, name, inputs, outputs)]);
+    const functions = [...signatures].map(([name, { inputs, outputs }]) => [
+      name,
+      signatureOf(runner, name, inputs, outputs),
+    ]);
     const dispose = (): void => runner.dispose();
     return { signatures: Object.fromEntries(functions), dispose, [Symbol.dispose]: dispose };
   };

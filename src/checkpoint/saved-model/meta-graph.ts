@@ -34,7 +34,11 @@ function weightNodes(specs: readonly ValueSpec[]): NodeMessage[] {
       node(`${names[index]}/read`, 'ReadVariableOp', [names[index]], { dtype }),
       node(`${names[index]}/assign`, 'AssignVariableOp', [names[index], `saver/restore:${index}`], { dtype }),
     ]),
-    node(SAVER.restore_op_name, 'NoOp', names.map((name) => `^${name}/assign`)),
+    node(
+      SAVER.restore_op_name,
+      'NoOp',
+      names.map((name) => `^${name}/assign`),
+    ),
     node('saver/save', 'SaveV2', [...header, ...names.map((name) => `${name}/read`)], { dtypes }),
     node('saver/saved', 'Identity', [header[0], '^saver/save'], { T: 'string' }),
   ];
@@ -56,7 +60,9 @@ function callNodes({ functions, inputs, captures, outputs }: Program): NodeMessa
       Tout: outputs.map(({ dtype }) => dtype),
       f: functions.at(-1)?.signature.name,
     }),
-    ...outputs.map(({ dtype, shape }, index) => node(`output_${index}`, 'EnsureShape', [`call:${index}`], { T: dtype, shape })),
+    ...outputs.map(({ dtype, shape }, index) =>
+      node(`output_${index}`, 'EnsureShape', [`call:${index}`], { T: dtype, shape }),
+    ),
   ];
 }
 
@@ -84,7 +90,11 @@ function tensorInfos(stem: string, names: readonly string[], specs: readonly Val
   );
 }
 
-export function encodeModel(program: Program, inputNames: readonly string[], outputNames: readonly string[]): Uint8Array {
+export function encodeModel(
+  program: Program,
+  inputNames: readonly string[],
+  outputNames: readonly string[],
+): Uint8Array {
   const hasWeights = program.captures.length > 0;
   const graph = {
     node: [...(hasWeights ? weightNodes(program.captures.map(gradientSpec)) : []), ...callNodes(program)],

@@ -40,7 +40,10 @@ function normalize(original: FunctionMessage, functionNames: ReadonlyMap<string,
       });
     const after = input.filter((reference) => reference.startsWith('^')).map(rename);
     const attrs = Object.entries(attr).map(([key, bytes]) => [key, renameCallee(bytes)]);
-    return [...own, { name: rename(name), op, input: [...dataInputs, ...after.sort()], attr: Object.fromEntries(attrs) }];
+    return [
+      ...own,
+      { name: rename(name), op, input: [...dataInputs, ...after.sort()], attr: Object.fromEntries(attrs) },
+    ];
   };
   const kept = Object.values(effects).map(rename).sort();
   return {

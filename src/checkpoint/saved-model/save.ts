@@ -133,11 +133,7 @@ export function save<Inputs>(
   f: Inputs extends readonly unknown[] ? (...inputs: Inputs) => unknown : (inputs: Inputs) => unknown,
   exampleInputs: Inputs | [],
 ): Promise<Exported>;
-export async function save(
-  directory: string | URL,
-  f: unknown,
-  exampleInputs: unknown,
-): Promise<Exported> {
+export async function save(directory: string | URL, f: unknown, exampleInputs: unknown): Promise<Exported> {
   const place = Place.of(SUBJECT, directory);
   checkFunction(SUBJECT, f);
   checkNotTracing(SUBJECT);
@@ -149,7 +145,11 @@ export async function save(
     const [inputNames, outputNames] = [[...tracing.inputs.keys()], tracing.outputNames as string[]];
     const model = encodeModel(program, inputNames, outputNames);
     await inTurn(() => naming(place.path, 'the model could not be saved', () => storeModel(place, model, weights)));
-    return { inputs: specsByName(inputNames, program.inputs), outputs: specsByName(outputNames, program.outputs), whyFixed };
+    return {
+      inputs: specsByName(inputNames, program.inputs),
+      outputs: specsByName(outputNames, program.outputs),
+      whyFixed,
+    };
   } finally {
     tracing.release();
     releaseAll([...weights.values()]);
