@@ -6,7 +6,7 @@ import { scope } from '../core/claim.js';
 import type { AnyTensor, Tensor } from '../core/tensor.js';
 import { mulNoNan } from '../ops/absorbing.js';
 import { add, clip, div, mul, neg, square } from '../ops/arithmetic.js';
-import { greater, where } from '../ops/comparison.js';
+import { greater, less, where } from '../ops/comparison.js';
 import { sigmoid, softplus, tanh } from '../ops/elementary.js';
 import { FLOAT, checkKind, unary } from '../ops/operands.js';
 import { ndtr } from '../ops/special/integrals.js';
@@ -40,7 +40,7 @@ export function elu<D extends Float>(x: Tensor<D>, options: { alpha?: number } =
   const { alpha = 1 } = options;
   checkNumber('elu', 'alpha', alpha);
   if (alpha === 1) return apply('Elu', [x]);
-  return scope(() => where(greater(x, 0), x, mul(apply('Elu', [x]), alpha)));
+  return scope(() => where(less(x, 0), mul(apply('Elu', [x]), alpha), x));
 }
 
 /** {@link elu}, scaled so that it keeps a mean of 0 and a variance of 1. */

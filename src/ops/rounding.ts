@@ -2,9 +2,11 @@
 import { isInteger, type Real } from '../base/dtypes.js';
 import { scope } from '../core/claim.js';
 import type { AnyTensor, Tensor } from '../core/tensor.js';
+import { div, sub } from './arithmetic.js';
 import { less, where } from './comparison.js';
 import { identity } from './identity.js';
-import { REAL, binary, checkKind, unary, type Operand } from './operands.js';
+import { isFinite } from './logic.js';
+import { REAL, binary, checkKind, tensorPair, unary, type Operand } from './operands.js';
 
 function rounded(subject: string, op: string, x: AnyTensor): AnyTensor {
   checkKind(subject, x, REAL);
@@ -34,7 +36,14 @@ export function trunc<D extends Real>(x: Tensor<D>): Tensor<D> {
 
 /** `a / b`, rounded down. */
 export function floorDivide<D extends Real = 'float32'>(a: Operand<D>, b: Operand<D>): Tensor<D> {
-  return binary('floorDivide', 'FloorDiv', REAL, a, b);
+  return scope(() => {
+    const [x, y] = tensorPair('floorDivide', REAL, a, b);
+    const quotient = binary('floorDivide', 'FloorDiv', REAL, x, y);
+    if (isInteger(x.dtype)) return quotient;
+    // The kernel rounds x / y first, so it makes 10 of 1 and 0.1 though the remainder is nearly 0.1.
+    const exact = round(div(sub(x, mod(x, y)), y));
+    return where(isFinite(exact), exact, quotient);
+  });
 }
 
 /** The remainder of {@link floorDivide}. Unlike that of JavaScript's `%`, it has the sign of `b`. */

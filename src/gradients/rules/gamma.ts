@@ -5,6 +5,7 @@ import { add, mul, neg, pow, sub } from '../../ops/arithmetic.js';
 import { equal, where } from '../../ops/comparison.js';
 import { exp, log } from '../../ops/elementary.js';
 import { applyBroadcasting } from '../../ops/high-rank.js';
+import { isInf } from '../../ops/logic.js';
 import { raw } from '../../ops/raw.js';
 import { betaln, digamma, gammaln, polygamma, zeta } from '../../ops/special/gamma.js';
 import { elementwise, type AnyRule } from '../rule.js';
@@ -25,8 +26,10 @@ function splitPower(base: AnyTensor, exponent: AnyTensor): { factor: AnyTensor; 
 }
 
 function gammaDensity(a: AnyTensor, x: AnyTensor): AnyTensor {
-  const { factor, logarithm } = splitPower(x, sub(a, 1));
-  return mul(factor, exp(sub(logarithm, add(x, gammaln(a)))));
+  const isEndless = isInf(x);
+  const finite = where(isEndless, 1, x);
+  const { factor, logarithm } = splitPower(finite, sub(a, 1));
+  return where(isEndless, 0, mul(factor, exp(sub(logarithm, add(finite, gammaln(a))))));
 }
 
 function betaDensity(a: AnyTensor, b: AnyTensor, x: AnyTensor): AnyTensor {

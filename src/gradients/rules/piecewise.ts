@@ -1,6 +1,9 @@
 /** Ops with kinks and steps. Their rules route the gradient, since a product with a mask would make 0 * inf. */
-import { mul, div, minimum, sign, sub } from '../../ops/arithmetic.js';
+import { isComplex } from '../../base/dtypes.js';
+import type { AnyTensor } from '../../core/tensor.js';
+import { div, mul, minimum, sign, sub } from '../../ops/arithmetic.js';
 import { greater, greaterEqual, less, lessEqual, where } from '../../ops/comparison.js';
+import { complex, imag, real } from '../../ops/complex.js';
 import { zerosOf } from '../../ops/creation.js';
 import { logicalAnd } from '../../ops/logic.js';
 import { raw } from '../../ops/raw.js';
@@ -16,21 +19,40 @@ function extremum(op: typeof raw.Maximum, winsOver: typeof greaterEqual): AnyRul
 
 const CLIP_INPUTS = ['t', 'clip_value_min', 'clip_value_max'] as const;
 
+type ClipInputs = Record<(typeof CLIP_INPUTS)[number], AnyTensor>;
+
+/** The gradient of the input that a clip passes on where `isChosen`. Each part of a complex number is clipped alone. */
+function clipped(
+  isChosen: (t: AnyTensor, min: AnyTensor, max: AnyTensor) => AnyTensor,
+): (g: AnyTensor, inputs: ClipInputs) => AnyTensor {
+  return (g, { t, clip_value_min: min, clip_value_max: max }) => {
+    const route = (part: (x: AnyTensor) => AnyTensor): AnyTensor =>
+      where(isChosen(part(t), part(min), part(max)), part(g), 0);
+    return isComplex(g.dtype) ? complex(route(real), route(imag)) : route((x) => x);
+  };
+}
+
 export const piecewiseRules: AnyRule[] = [
   elementwise(raw.Abs).wrt('x', ['x'], (g, { x }) => mul(g, sign(x))),
   extremum(raw.Maximum, greaterEqual),
   extremum(raw.Minimum, lessEqual),
   // Where the bounds cross, the kernel gives the lower one.
-  elementwise(raw.ClipByValue).joint(CLIP_INPUTS, CLIP_INPUTS, (g, values, _, needed) => {
-    const { t, clip_value_min: min, clip_value_max: max } = values;
-    return {
-      t: needed.t ? where(logicalAnd(greaterEqual(t, min), lessEqual(t, max)), g, 0) : undefined,
-      clip_value_min: needed.clip_value_min ? where(less(minimum(t, max), min), g, 0) : undefined,
-      clip_value_max: needed.clip_value_max
-        ? where(logicalAnd(greater(t, max), greaterEqual(max, min)), g, 0)
-        : undefined,
-    };
-  }),
+  elementwise(raw.ClipByValue)
+    .wrt(
+      't',
+      CLIP_INPUTS,
+      clipped((t, min, max) => logicalAnd(greaterEqual(t, min), lessEqual(t, max))),
+    )
+    .wrt(
+      'clip_value_min',
+      CLIP_INPUTS,
+      clipped((t, min, max) => less(minimum(t, max), min)),
+    )
+    .wrt(
+      'clip_value_max',
+      CLIP_INPUTS,
+      clipped((t, min, max) => logicalAnd(greater(t, max), greaterEqual(max, min))),
+    ),
 
   elementwise(raw.SelectV2)
     .wrt('t', ['condition'], (g, { condition }) => where(condition, g, 0))
