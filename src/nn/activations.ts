@@ -7,7 +7,8 @@ import type { AnyTensor, Tensor } from '../core/tensor.js';
 import { mulNoNan } from '../ops/absorbing.js';
 import { add, clip, div, mul, neg, square } from '../ops/arithmetic.js';
 import { greater, less, where } from '../ops/comparison.js';
-import { sigmoid, softplus, tanh } from '../ops/elementary.js';
+import { inFloat32 } from '../ops/conversion.js';
+import { erf, sigmoid, softplus, tanh } from '../ops/elementary.js';
 import { FLOAT, checkKind, unary } from '../ops/operands.js';
 import { ndtr } from '../ops/special/integrals.js';
 
@@ -48,6 +49,12 @@ export function selu<D extends Float>(x: Tensor<D>): Tensor<D> {
   return unary('selu', 'Selu', FLOAT, x);
 }
 
+/** Erf is many times faster than Erfc, and in float32 is as exact as a network needs. */
+function quickNdtr(x: AnyTensor): AnyTensor {
+  if (x.dtype === 'float64') return ndtr(x);
+  return inFloat32([x], (wide) => add(mul(erf(mul(wide, Math.SQRT1_2)), 0.5), 0.5));
+}
+
 const GELU_SLOPE = 2 * Math.sqrt(2 / Math.PI);
 const GELU_CUBIC = 0.044715;
 /** Past this the gate is exactly 0 or 1 in every dtype, and within it the cube fits in float16. */
@@ -64,7 +71,7 @@ export function gelu<D extends Float>(x: Tensor<D>, options: { approximate?: boo
   checkOptions('gelu', options, ['approximate']);
   const { approximate = false } = options;
   checkChoice('gelu', 'approximate', approximate, [true, false]);
-  return gated('gelu', x, approximate ? approximateNdtr : ndtr);
+  return gated('gelu', x, approximate ? approximateNdtr : quickNdtr);
 }
 
 /** `x * sigmoid(x)`, also called swish. */

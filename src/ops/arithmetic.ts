@@ -42,6 +42,9 @@ export function div<D extends Differentiable = 'float32'>(a: Operand<D>, b: Oper
 /** `a` to the power `b`. Where a real `a` is 0 or negative, `b` gets a gradient of 0. */
 export function pow<D extends Numeric = 'float32'>(a: Operand<D>, b: Operand<D>): Tensor<D> {
   const [base, exponent] = pair('pow', NUMERIC, a, b);
+  // The general kernel is tens of times slower than a product.
+  if (typeof a !== 'number' && b === 2) return square(a);
+  if (typeof a !== 'number' && b === 3) return scope(() => mul(square(a), a));
   const { dtype } = base;
   if (isComplex(dtype)) return scope(() => complexPower(asTensor(base), asTensor(exponent)));
   if (!isUnsigned(dtype)) return applyBroadcasting('Pow', [base, exponent]);

@@ -29,14 +29,25 @@ describe('at exact zeros', () => {
     [2, [0, 2, 0, 0]],
     [3, [0, 0, 6, 0]],
     [2.5, [0, 0]],
-  ])('x ** %d', (exponent, wanted) => expectDerivatives((x) => x.pow(exponent), 0, wanted));
+  ])('x ** %d', (exponent, wanted) => {
+    for (const given of [exponent, f64(exponent)]) expectDerivatives((x) => x.pow(given), 0, wanted);
+  });
 
   test('a power feeds another function', () => {
-    expectDerivatives((x) => x.pow(0).add(x.pow(1)).add(x.pow(2)).square(), 0, [2, 6, 12]);
+    expectDerivatives(
+      (x) =>
+        x
+          .pow(0)
+          .add(x.pow(1))
+          .add(x.pow(f64(2)))
+          .square(),
+      0,
+      [2, 6, 12],
+    );
   });
 
   test('a complex power', () => {
-    const slope = (exponent) => grad((z) => z.pow(exponent).real());
+    const slope = (exponent) => grad((z) => raw.Pow({ x: z, y: exponent }).real());
     expectClose(
       [0, 1, 2].map((exponent) => slope(exponent)(complexZero())),
       [0, 0, 1, 0, 0, 0],
@@ -68,7 +79,7 @@ describe('at exact zeros', () => {
 
   test('a cotangent of 0 keeps the second order', () => {
     const mixed = (f) => grad((scale) => grad((x) => f(x).mul(scale))(f64(4)))(f64(0));
-    const functions = [tf.sqrt, tf.rsqrt, tf.reciprocal, (x) => x.pow(3), (x) => special.xlogy(x, Math.E)];
+    const functions = [tf.sqrt, tf.rsqrt, tf.reciprocal, (x) => x.pow(f64(3)), (x) => special.xlogy(x, Math.E)];
     expectClose(functions.map(mixed), [0.25, -1 / 16, -1 / 16, 48, 1], 1e-14);
   });
 });

@@ -73,7 +73,7 @@ describe('values', () => {
   });
 
   test('a complex 0 to the power 0 is 1', () => {
-    expect(flat(pow(c128(0, 0, 0, 0), c128(0, 0, 2, 0)))).toEqual([1, 0, 0, 0]);
+    expectClose(pow(c128(0, 0, 0, 0), c128(0, 0, 2, 0)), [1, 0, 0, 0], 0);
   });
 
   test('logic', () => {
@@ -96,8 +96,8 @@ describe('values', () => {
       const x = tensor([0, 3], { dtype });
       const same = [x.abs(), x.neg().neg(), x.floor(), x.ceil(), x.round(), tf.trunc(x), x.relu(), x.real()];
       for (const y of same) expect([y.dtype, ...flat(y)]).toEqual([dtype, 0, 3]);
-      const others = [x.sign(), x.pow(2), pow(2, x), mod(x, 2), floorDivide(x, 2), x.clip(1, 2)];
-      expect(others.map((y) => `${flat(y)}`)).toEqual(['0,1', '0,9', '1,8', '0,1', '0,1', '1,2']);
+      const others = [x.sign(), x.pow(2), x.pow(3), x.pow(4), pow(2, x), mod(x, 2), floorDivide(x, 2), x.clip(1, 2)];
+      expect(others.map((y) => `${flat(y)}`)).toEqual(['0,1', '0,9', '0,27', '0,81', '1,8', '0,1', '0,1', '1,2']);
       expect(others.filter((y) => y.dtype !== dtype)).toEqual([]);
     },
   );

@@ -1,9 +1,17 @@
+import type { AnyTensor } from '../../core/tensor.js';
 import { divNoNan, mulNoNan, xdivy } from '../../ops/absorbing.js';
 import { add, div, mul, neg, sub } from '../../ops/arithmetic.js';
+import { equal, where } from '../../ops/comparison.js';
 import { cast, conj } from '../../ops/conversion.js';
+import { isInf, logicalAnd } from '../../ops/logic.js';
 import { raw } from '../../ops/raw.js';
 import { xlog1py, xlogy } from '../../ops/special/logarithms.js';
 import { elementwise, linear, type AnyRule } from '../rule.js';
+
+/** 0 where either factor is 0 and the other infinite, as the higher derivatives of 0 / y have at y = 0. */
+function absorbingProduct(g: AnyTensor, slope: AnyTensor): AnyTensor {
+  return mulNoNan(g, where(logicalAnd(equal(g, 0), isInf(slope)), 0, slope));
+}
 
 export const arithmeticRules: AnyRule[] = [
   ...[raw.AddV2, raw.Add].map((op) =>
@@ -39,7 +47,7 @@ export const arithmeticRules: AnyRule[] = [
     .wrt('y', ['y', 'z'], (g, { y, z }) => neg(mulNoNan(g, conj(divNoNan(z, y))))),
   elementwise(raw.Xdivy)
     .wrt('x', ['y'], (g, { y }) => xdivy(g, conj(y)))
-    .wrt('y', ['y', 'z'], (g, { y, z }) => neg(mulNoNan(g, conj(xdivy(z, y))))),
+    .wrt('y', ['y', 'z'], (g, { y, z }) => neg(absorbingProduct(g, conj(xdivy(z, y))))),
   elementwise(raw.Xlogy)
     .wrt('x', ['y'], (g, { y }) => xlogy(g, conj(y)))
     .wrt('y', ['x', 'y'], (g, { x, y }) => mulNoNan(g, conj(xdivy(x, y)))),
