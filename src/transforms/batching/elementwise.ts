@@ -39,6 +39,12 @@ export function batchSameShape({ op, flat, attrs, size }: BatchCall): AnyTensor[
   );
 }
 
+/** The examples share one seed. Drawing for all at once is what makes their numbers differ. */
+function batchDraw({ op, flat: [seeds], attrs, size }: BatchCall): AnyTensor[] | undefined {
+  const shape = [size, ...(attrs as Draw).shape];
+  return size === 0 ? undefined : applyAll(op, [gather(seeds.x, 0)], { ...attrs, shape });
+}
+
 export const elementwiseBatching: BatchRule[] = [
   ...batchingAll(
     `Add AddV2 Sub Mul Div RealDiv DivNoNan MulNoNan Xdivy Xlogy Xlog1py SquaredDifference Pow Atan2 NextAfter Maximum
@@ -72,12 +78,5 @@ export const elementwiseBatching: BatchRule[] = [
     return where(reshape(condition.x, [...condition.x.shape, ...new Array<number>(missing).fill(1)]), t.x, e.x);
   }),
   batching(raw.L2Loss, ({ inputs: { t } }) => mul(sum(square(t.x), { axis: range(1, t.x.rank) }), 0.5)),
-  [
-    RANDOM_DRAW.name,
-    // The examples share one seed. Drawing for all at once is what makes their numbers differ.
-    ({ op, flat: [seeds], attrs, size }) => {
-      const shape = [size, ...(attrs as Draw).shape];
-      return size === 0 ? undefined : applyAll(op, [gather(seeds.x, 0)], { ...attrs, shape });
-    },
-  ],
+  [RANDOM_DRAW.name, batchDraw],
 ];
