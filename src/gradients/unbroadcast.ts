@@ -1,7 +1,6 @@
 import { sameShape, type Shape } from '../base/shapes.js';
-import { apply } from '../core/apply.js';
-import { vectorValue } from '../core/constants.js';
 import type { AnyTensor } from '../core/tensor.js';
+import { sum } from '../ops/reduce.js';
 import { reshape } from '../ops/shape.js';
 
 /** Sums `g` over the axes along which something of `shape` was broadcast. A `g` that is no such thing is returned as it is. */
@@ -14,6 +13,6 @@ export function unbroadcast(g: AnyTensor, shape: Shape): AnyTensor {
     if (axis >= added && shape[axis - added] !== 1) return g;
     axes.push(axis);
   }
-  const summed = apply('Sum', [g, vectorValue(axes)], added === 0 ? { keep_dims: true } : undefined);
+  const summed = sum(g, { axis: axes, keepDims: added === 0 });
   return sameShape(summed.shape, shape) ? summed : reshape(summed, shape);
 }

@@ -6,10 +6,11 @@ import { apply } from '../core/apply.js';
 import { scope } from '../core/claim.js';
 import { scalarValue } from '../core/constants.js';
 import type { AnyTensor, Tensor } from '../core/tensor.js';
-import { where } from './comparison.js';
+import { equal } from './comparison.js';
+import { isNaN, logicalOr } from './logic.js';
 import { REAL } from './operands.js';
 import { RANK_LIMITS } from './rank-limits.js';
-import { any, reducedAxes } from './reduce.js';
+import { max, min, reducedAxes } from './reduce.js';
 import { expandDims, flatten, reshape } from './shape.js';
 
 /** The options of {@link argmax} and {@link argmin}. */
@@ -25,24 +26,22 @@ export function around(shape: Shape, axis: number): Shape {
   return [sizeOf(shape.slice(0, axis)), shape[axis], sizeOf(shape.slice(axis + 1))];
 }
 
-function placeAlong(op: string, x: AnyTensor, axis: number): AnyTensor {
-  if (x.rank > RANK_LIMITS.argmax) {
-    return reshape(placeAlong(op, reshape(x, around(x.shape, axis)), 1), x.shape.toSpliced(axis, 1));
+/** The kernels pass over NaN, and cannot tell an infinity from the last finite number, so they only find the first match. */
+function placeAlong(extreme: typeof max, x: AnyTensor, axis: number): AnyTensor {
+  if (x.rank > RANK_LIMITS.broadcast) {
+    return reshape(placeAlong(extreme, reshape(x, around(x.shape, axis)), 1), x.shape.toSpliced(axis, 1));
   }
-  const search = (name: string, among: AnyTensor): AnyTensor =>
-    apply(name, [among, scalarValue(axis, 'int32')], { output_type: 'int32' });
-  if (!isFloat(x.dtype)) return search(op, x);
-  // The kernel passes over NaN, which max and min return.
-  const isNan = apply('IsNan', [x]);
-  return where(any(isNan, { axis }), search('ArgMax', isNan), search(op, x));
+  const isExtreme = equal(x, extreme(x, { axis, keepDims: true }));
+  const matches = isFloat(x.dtype) ? logicalOr(isExtreme, isNaN(x)) : isExtreme;
+  return apply('ArgMax', [matches, scalarValue(axis, 'int32')], { output_type: 'int32' });
 }
 
-function place(subject: string, op: string, x: AnyTensor, options: ArgmaxOptions): Tensor<'int32'> {
+function place(subject: string, extreme: typeof max, x: AnyTensor, options: ArgmaxOptions): Tensor<'int32'> {
   const axes = reducedAxes(subject, REAL, x, options);
   if (Array.isArray(options.axis)) throw new ShapeError(subject, 'it searches along one axis, or all', [x]);
   if (axes.some((axis) => x.shape[axis] === 0)) throw new ShapeError(subject, 'an empty axis has no such place', [x]);
   return scope(() => {
-    const found = axes.length === 1 ? placeAlong(op, x, axes[0]) : placeAlong(op, flatten(x), 0);
+    const found = axes.length === 1 ? placeAlong(extreme, x, axes[0]) : placeAlong(extreme, flatten(x), 0);
     if (!options.keepDims) return found;
     return axes.reduce((kept, axis) => expandDims(kept, { axis }), found);
   });
@@ -50,10 +49,10 @@ function place(subject: string, op: string, x: AnyTensor, options: ArgmaxOptions
 
 /** The index of the largest element: the first of several, or the first NaN. */
 export function argmax(x: Tensor<Real>, options: ArgmaxOptions = {}): Tensor<'int32'> {
-  return place('argmax', 'ArgMax', x, options);
+  return place('argmax', max, x, options);
 }
 
 /** The index of the smallest element: the first of several, or the first NaN. */
 export function argmin(x: Tensor<Real>, options: ArgmaxOptions = {}): Tensor<'int32'> {
-  return place('argmin', 'ArgMin', x, options);
+  return place('argmin', min, x, options);
 }

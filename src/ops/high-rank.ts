@@ -39,6 +39,12 @@ export function applyBroadcasting(op: Op | string, operands: readonly Input[], a
   for (let index = 0; index < operands.length; index++) rank = Math.max(rank, operands[index].shape.length);
   if (rank <= RANK_LIMITS.broadcast) return apply(op, operands, attrs);
   const shape = operands.reduce<Shape>((sizes, operand) => broadcastShapes(sizes, operand.shape) ?? sizes, []);
+  // This kernel merges no axes.
+  if (op === 'SelectV2' && rank > RANK_LIMITS.select) {
+    const flat = (x: Input): Input =>
+      x.shape.length === 0 ? x : reshaped(broadcastInSteps(x, shape), [sizeOf(shape)]);
+    return scope(() => reshaped(apply(op, operands.map(flat), attrs), shape));
+  }
   if (mergedRank(operands, shape) <= RANK_LIMITS.broadcast) return apply(op, operands, attrs);
   const widen = (x: Input): Input =>
     x.shape.length === 0 || sameShape(x.shape, shape) ? x : broadcastInSteps(x, shape);

@@ -6,8 +6,8 @@ export const RANK_LIMITS = {
   pad: 6,
   /** The number of coordinates in an index of GatherNd, ScatterNd and their kin. */
   coordinates: 7,
-  argmax: 7,
   activationGradient: 8,
   reverse: 8,
+  select: 8,
   slice: 8,
 } as const;

@@ -4,10 +4,9 @@ import { checkChoice, checkOptions } from '../base/options.js';
 import { axesOf, type Axes } from '../base/shapes.js';
 import { apply } from '../core/apply.js';
 import { vectorValue } from '../core/constants.js';
-import type { AnyTensor, Tensor } from '../core/tensor.js';
+import { Tensor, type AnyTensor } from '../core/tensor.js';
 import { BOOL, DIFFERENTIABLE, NUMERIC, REAL, checkKind, type Kind } from './operands.js';
-import { RANK_LIMITS } from './rank-limits.js';
-import { broadcastTo } from './shape.js';
+import { inFullPrecision } from './precision.js';
 
 /** The options of a reduction. */
 export interface ReduceOptions {
@@ -34,29 +33,31 @@ export function reducedAxes(
   return axesOf(subject, options.axis, x);
 }
 
-/** A reduction of `x` that kept its axes, in a shape that the engine can broadcast against `x`. Call it in a scope. */
-export function alongside(reduced: AnyTensor, x: AnyTensor): AnyTensor {
-  return x.rank > RANK_LIMITS.broadcast ? broadcastTo(reduced, x.shape) : reduced;
-}
-
-export function reduce(subject: string, op: string, kind: Kind, x: AnyTensor, options: ReduceOptions): AnyTensor {
+function reduce(subject: string, op: string, kind: Kind, x: AnyTensor, options: ReduceOptions): AnyTensor {
   const axes = vectorValue(reducedAxes(subject, kind, x, options));
   return apply(op, [x, axes], options.keepDims ? KEEP_DIMS : undefined);
 }
 
+/** The float16 kernels accumulate in 16 bits, where a sum of tenths stops at 256 and a mean of 100,000 numbers is 0. */
+function total(subject: string, op: string, kind: Kind, x: AnyTensor, options: ReduceOptions): AnyTensor {
+  if (!(x instanceof Tensor) || x.dtype !== 'float16') return reduce(subject, op, kind, x, options);
+  reducedAxes(subject, kind, x, options);
+  return inFullPrecision(x, (wide) => reduce(subject, op, kind, wide, options));
+}
+
 /** The sum. */
 export function sum<D extends Numeric>(x: Tensor<D>, options: ReduceOptions = {}): Tensor<D> {
-  return reduce('sum', 'Sum', NUMERIC, x, options);
+  return total('sum', 'Sum', NUMERIC, x, options);
 }
 
 /** The mean. */
 export function mean<D extends Differentiable>(x: Tensor<D>, options: ReduceOptions = {}): Tensor<D> {
-  return reduce('mean', 'Mean', DIFFERENTIABLE, x, options);
+  return total('mean', 'Mean', DIFFERENTIABLE, x, options);
 }
 
 /** The product. */
 export function prod<D extends Numeric>(x: Tensor<D>, options: ReduceOptions = {}): Tensor<D> {
-  return reduce('prod', 'Prod', NUMERIC, x, options);
+  return total('prod', 'Prod', NUMERIC, x, options);
 }
 
 /** The largest element. Ties share the gradient equally. */

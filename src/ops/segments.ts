@@ -1,17 +1,18 @@
 /** Reductions over groups of rows. */
 import { isFloat, type Differentiable, type Numeric, type Real } from '../base/dtypes.js';
 import { ArgumentError, ShapeError } from '../base/errors.js';
-import { checkInteger, checkOptions } from '../base/options.js';
+import { checkInteger, checkNumber, checkOptions } from '../base/options.js';
 import { checkShape, isKnown, sameShape } from '../base/shapes.js';
 import { apply } from '../core/apply.js';
 import { scope } from '../core/claim.js';
 import { scalarValue } from '../core/constants.js';
 import type { AnyTensor, Tensor } from '../core/tensor.js';
-import { add, div, maximum } from './arithmetic.js';
+import { div, maximum } from './arithmetic.js';
 import { equal, notEqual, where } from './comparison.js';
 import { cast } from './conversion.js';
 import { onesLike } from './creation.js';
 import { toIndices, type Indices } from './gather.js';
+import { isNaN } from './logic.js';
 import { asDType } from './matrices.js';
 import { DIFFERENTIABLE, NUMERIC, REAL, checkKind, type Kind } from './operands.js';
 import { isReadable, repeated } from './positions.js';
@@ -49,10 +50,10 @@ function reduceSegments(
     }
     const count = options.numSegments ?? countOf(subject, ids);
     checkInteger(subject, 'numSegments', count, 0);
+    checkNumber(subject, 'numSegments', count, { below: 2 ** 31 });
     const shape = [count, ...x.shape.slice(ids.rank)];
     checkShape(subject, isKnown(shape) ? shape : shape.map(Math.abs));
-    const bySegment: BySegment = (op, rows) =>
-      apply(op, [rows, ids, scalarValue(count, count < 2 ** 31 ? 'int32' : 'int64')]);
+    const bySegment: BySegment = (op, rows) => apply(op, [rows, ids, scalarValue(count, 'int32')]);
     return inFullPrecision(x, (wide) => reduce(wide, bySegment, ids));
   });
 }
@@ -62,8 +63,8 @@ function extreme(op: string, start: number): (x: AnyTensor, bySegment: BySegment
   return (x, bySegment) => {
     if (!isFloat(x.dtype)) return bySegment(op, x);
     const isUnmoved = equal(bySegment('UnsortedSegmentSum', cast(notEqual(x, start), 'int32')), 0);
-    const nans = bySegment('UnsortedSegmentSum', where(apply('IsNan', [x]), x, 0));
-    return add(where(isUnmoved, start, bySegment(op, x)), nans);
+    const nans = bySegment('UnsortedSegmentSum', where(isNaN(x), x, 0));
+    return where(isNaN(nans), nans, where(isUnmoved, start, bySegment(op, x)));
   };
 }
 

@@ -11,7 +11,7 @@ import { exp, log } from './elementary.js';
 import { stopGradient } from './identity.js';
 import { FLOAT, checkKind } from './operands.js';
 import { inFullPrecision } from './precision.js';
-import { alongside, max, reducedAxes, sum, type ReduceOptions } from './reduce.js';
+import { max, reducedAxes, sum, type ReduceOptions } from './reduce.js';
 import { squeeze, swapAxes, type AxisOption } from './shape.js';
 
 function normalise(subject: string, op: string, x: AnyTensor, options: AxisOption): AnyTensor {
@@ -38,7 +38,7 @@ export function logsumexp<D extends Float>(x: Tensor<D>, options: ReduceOptions 
   return inFullPrecision(x, (wide) => {
     const largest = max(stopGradient(wide), { axis, keepDims: true });
     const shift = where(apply('IsFinite', [largest]), largest, 0);
-    const total = sum(exp(sub(wide, alongside(shift, wide))), { axis, keepDims: true });
+    const total = sum(exp(sub(wide, shift)), { axis, keepDims: true });
     // The slope of log at 0 would turn those gradients of 0 into NaN.
     const result = add(log(where(equal(total, 0), 1, total)), largest);
     return options.keepDims || axis.length === 0 ? result : squeeze(result, { axis });

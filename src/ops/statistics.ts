@@ -12,7 +12,7 @@ import { stopGradient } from './identity.js';
 import { magnitude, realPart } from './matrices.js';
 import { DIFFERENTIABLE } from './operands.js';
 import { inFullPrecision } from './precision.js';
-import { alongside, max, mean, reducedAxes, sum, type ReduceOptions } from './reduce.js';
+import { max, mean, reducedAxes, sum, type ReduceOptions } from './reduce.js';
 import { checkKnown, squeeze } from './shape.js';
 
 /** The options of {@link variance} and {@link std}. */
@@ -39,7 +39,7 @@ function spread(subject: string, x: AnyTensor, options: VarianceOptions, finish:
   checkNumber(subject, 'ddof', ddof, { min: 0 });
   if (ddof > 0) axis.forEach((each) => checkKnown(subject, x, each));
   return inFullPrecision(x, (wide) => {
-    const offsets = sub(wide, alongside(mean(wide, { axis, keepDims: true }), wide));
+    const offsets = sub(wide, mean(wide, { axis, keepDims: true }));
     const squares = isComplex(x.dtype) ? realPart(mul(offsets, conj(offsets))) : square(offsets);
     const biased = mean(squares, { axis, keepDims });
     const count = sizeOf(axis.map((each) => x.shape[each]));
@@ -61,7 +61,7 @@ export function std<D extends Differentiable>(x: Tensor<D>, options: VarianceOpt
 function powerNorm(sizes: AnyTensor, ord: number, axis: number[], keepDims?: boolean): AnyTensor {
   const largest = max(stopGradient(sizes), { axis, keepDims: true });
   const unit = where(apply('IsFinite', [div(largest, largest)]), largest, 1);
-  const total = sum(pow(div(sizes, alongside(unit, sizes)), ord), { axis, keepDims: true });
+  const total = sum(pow(div(sizes, unit), ord), { axis, keepDims: true });
   const scaled = rootOf(total, (positive) => pow(positive, 1 / ord));
   return keepDims || axis.length === 0 ? mul(scaled, unit) : squeeze(mul(scaled, unit), { axis });
 }

@@ -6,7 +6,6 @@ import { equal, where } from '../../ops/comparison.js';
 import { cast, conj } from '../../ops/conversion.js';
 import { asDType, realPart } from '../../ops/matrices.js';
 import { inFullPrecision } from '../../ops/precision.js';
-import { RANK_LIMITS } from '../../ops/rank-limits.js';
 import { raw } from '../../ops/raw.js';
 import { sum } from '../../ops/reduce.js';
 import { broadcastTo, reshape, transpose } from '../../ops/shape.js';
@@ -29,11 +28,6 @@ function restored(reduced: AnyTensor, axes: AnyTensor, shape: Shape): AnyTensor 
 /** Repeats a reduced tensor along the axes that were reduced. */
 function spread(reduced: AnyTensor, axes: AnyTensor, shape: Shape): AnyTensor {
   return broadcastTo(restored(reduced, axes, shape), shape);
-}
-
-/** A reduced tensor, in a shape that the engine can broadcast against the input. */
-function facing(reduced: AnyTensor, axes: AnyTensor, shape: Shape): AnyTensor {
-  return (shape.length > RANK_LIMITS.broadcast ? spread : restored)(reduced, axes, shape);
 }
 
 /** For each element, the product of the others that it is reduced with: those before it times those after it. */
@@ -61,14 +55,14 @@ export const reduceRules: AnyRule[] = [
     return spread(share, reduction_indices, input.shape);
   }),
   rule(raw.Prod).wrt('input', ['input', 'reduction_indices'], (g, { input, reduction_indices: axes }) =>
-    mul(facing(g, axes, input.shape), conj(productOfOthers(input, axesIn(axes, input.shape)))),
+    mul(restored(g, axes, input.shape), conj(productOfOthers(input, axesIn(axes, input.shape)))),
   ),
   ...[raw.Max, raw.Min].map((op) =>
     rule(op).wrt('input', ['input', 'reduction_indices', 'output'], (g, values, { keep_dims }) => {
       const { input, reduction_indices: axes, output } = values;
-      const winners = attains(input, facing(output, axes, input.shape));
+      const winners = attains(input, restored(output, axes, input.shape));
       const counts = sum(cast(winners, 'int32'), { axis: axesIn(axes, input.shape), keepDims: keep_dims });
-      return where(winners, facing(shareOf(g, counts), axes, input.shape), 0);
+      return where(winners, restored(shareOf(g, counts), axes, input.shape), 0);
     }),
   ),
   rule(raw.EuclideanNorm).wrt('input', ['input', 'reduction_indices', 'output'], (g, values) => {
@@ -76,7 +70,7 @@ export const reduceRules: AnyRule[] = [
     // Dividing by infinity gives a vector of zeros the slope 0.
     const length = realPart(output);
     const divisor = asDType(where(equal(length, 0), Infinity, length), input.dtype);
-    const direction = div(input, facing(divisor, axes, input.shape));
-    return mul(facing(asDType(realPart(g), input.dtype), axes, input.shape), direction);
+    const direction = div(input, restored(divisor, axes, input.shape));
+    return mul(restored(asDType(realPart(g), input.dtype), axes, input.shape), direction);
   }),
 ];
