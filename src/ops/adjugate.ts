@@ -2,19 +2,22 @@
  * The adjugate and its derivatives, which are those of the determinant. They are polynomials, and so exist at singular
  * matrices too, where det(A) A⁻¹ and its derivatives fail.
  */
+import type { DType } from '../base/dtypes.js';
 import { range } from '../base/shapes.js';
 import { valuesFrom } from '../core/apply.js';
 import { Primitive } from '../core/op.js';
 import { wrap, type AnyTensor } from '../core/tensor.js';
 import { add, addN, div, mul, sub } from './arithmetic.js';
+import { equal, where } from './comparison.js';
 import { conj } from './conversion.js';
 import { zerosOf } from './creation.js';
+import { exp, log } from './elementary.js';
 import { product, transposed } from './matmul.js';
 import { adjointTimes, asColumn, asDType, asFactor, columnsOf } from './matrices.js';
-import { diagonalMatrix, identityMatrix, realPart, timesAdjoint, windowOf } from './matrices.js';
+import { diagonalMatrix, identityMatrix, magnitude, realPart, timesAdjoint, windowOf } from './matrices.js';
 import type { RawOp } from './raw-types.js';
 import { raw, rawWrapper } from './raw.js';
-import { prod, sum } from './reduce.js';
+import { max, mean, prod, sum } from './reduce.js';
 import { concat } from './shape.js';
 
 /** At a diagonal matrix with this inverse and determinant. It differentiates A adj(A) = det(A) I once a direction. */
@@ -37,8 +40,8 @@ function atInvertibleDiagonal(inverse: AnyTensor, determinant: AnyTensor, direct
  * them, so only the k smallest can do harm as divisors. Raising those by t gives a polynomial of degree k in t, whose
  * value at 0 follows exactly from those at 1 to k + 1, in units of the largest of the k.
  */
-function atDiagonal(values: AnyTensor, order: number, directions: readonly AnyTensor[], like: AnyTensor): AnyTensor {
-  const size = columnsOf(values);
+function atDiagonal(values: AnyTensor, directions: readonly AnyTensor[], dtype: DType): AnyTensor {
+  const [size, order] = [columnsOf(values), directions.length + 1];
   const [large, small] = [windowOf(values, -1, 0, size - order), windowOf(values, -1, size - order, size)];
   const unit = windowOf(small, -1, 0, 1);
   const [inverseOfLarge, smallInUnits] = [raw.DivNoNan({ x: unit, y: large }), raw.DivNoNan({ x: small, y: unit })];
@@ -48,18 +51,32 @@ function atDiagonal(values: AnyTensor, order: number, directions: readonly AnyTe
     const raised = add(smallInUnits, shift);
     const inverse = concat([inverseOfLarge, div(1, raised)], { axis: -1 });
     const weighted = mul(prod(raised, { axis: -1 }), weight);
-    return atInvertibleDiagonal(asDType(inverse, like.dtype), asDType(weighted, like.dtype), directions);
+    return atInvertibleDiagonal(asDType(inverse, dtype), asDType(weighted, dtype), directions);
   });
-  return mul(addN(terms), asFactor(asDType(prod(large, { axis: -1 }), like.dtype)));
+  return mul(addN(terms), asFactor(asDType(prod(large, { axis: -1 }), dtype)));
 }
 
-function lower([matrix, ...directions]: readonly AnyTensor[]): AnyTensor {
-  const order = directions.length + 1;
-  if (order > columnsOf(matrix) || matrix.shape.includes(0)) return zerosOf(matrix);
+function bySingularValues(matrix: AnyTensor, directions: readonly AnyTensor[]): AnyTensor {
   const [s, u, v] = raw.Svd({ input: matrix });
   const turned = directions.map((direction) => adjointTimes(u, product(direction, v)));
   const sign = mul(raw.MatrixDeterminant({ input: u }), conj(raw.MatrixDeterminant({ input: v })));
-  return mul(asFactor(sign), timesAdjoint(product(v, atDiagonal(realPart(s), order, turned, matrix)), u));
+  return mul(asFactor(sign), timesAdjoint(product(v, atDiagonal(realPart(s), turned, matrix.dtype)), u));
+}
+
+/** Factors that make the rows (axis -1) or columns (axis -2) equally large. Their product is 1. */
+function balancing(matrix: AnyTensor, axis: -1 | -2): AnyTensor {
+  const sizes = max(magnitude(matrix), { axis, keepDims: true });
+  const logs = log(where(equal(sizes, 0), 1, sizes));
+  return asDType(exp(sub(mean(logs, { axis: [-2, -1], keepDims: true }), logs)), matrix.dtype);
+}
+
+function lower([matrix, ...directions]: readonly AnyTensor[]): AnyTensor {
+  if (directions.length >= columnsOf(matrix) || matrix.shape.includes(0)) return zerosOf(matrix);
+  // Singular values are exact only relative to the largest, so small rows and columns would drown in rounding.
+  const ofRows = balancing(matrix, -1);
+  const factors = mul(ofRows, balancing(mul(matrix, ofRows), -2));
+  const balanced = directions.map((direction) => mul(direction, factors));
+  return mul(bySingularValues(mul(matrix, factors), balanced), transposed(factors));
 }
 
 const ADJUGATE = new Primitive(
