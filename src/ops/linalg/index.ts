@@ -15,6 +15,7 @@ export {
 } from './decompositions.js';
 export { diag, diagEmbed, diagonal, trace, tril, triu, type DiagonalOption } from './diagonals.js';
 export { det, inv, matrixPower, slogdet, sqrtm } from './matrix-functions.js';
+export { norm, type MatrixNormOptions } from './norm.js';
 export {
   lstsq,
   pinv,
