@@ -143,6 +143,7 @@ export { sparseMatmul, sparseToDense, type SparseTensor } from './ops/sparse.js'
 
 // Linear algebra, signals and images
 export * as fft from './ops/fft/index.js';
+export * as image from './ops/image/index.js';
 export * as linalg from './ops/linalg/index.js';
 export { dot, matmul, outer, type MatmulOptions } from './ops/matmul.js';
 

@@ -19,7 +19,9 @@ export {
 } from './activations.js';
 export { conv1d, conv2d, conv3d, convTranspose2d, depthwiseConv2d } from './convolution.js';
 export type { ConvolutionOptions, TransposedConvolutionOptions } from './convolution.js';
-export { avgPool1d, avgPool2d, maxPool1d, maxPool2d, type PoolOptions } from './pooling.js';
+export { ctcLoss, type CtcArguments } from './ctc.js';
+export { localResponseNorm, type LocalResponseOptions } from './local-response.js';
+export { avgPool1d, avgPool2d, avgPool3d, maxPool1d, maxPool2d, maxPool3d, type PoolOptions } from './pooling.js';
 
 export { MultiHeadAttention, type Attended, type AttentionOptions } from './attention.js';
 export { Conv1d, Conv2d, ConvTranspose2d, type ConvOptions } from './convolution-layers.js';

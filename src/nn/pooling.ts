@@ -45,7 +45,20 @@ const average: Pool = (x, window) => {
 
 /** The kernels misjudge the shape of an empty result. This one still depends on `x`, for the tape. */
 const empty: Pool = (x, window) =>
-  reshape(sum(unfold(x, window), { axis: 2 }), [x.shape[0], ...windowCounts(x.shape, window), x.shape[3]]);
+  reshape(sum(unfold(x, window), { axis: 2 }), [x.shape[0], ...windowCounts(x.shape, window), x.shape[x.rank - 1]]);
+
+/** A box's maximum or mean is that along its depth of those of its planes. So the planar kernels serve for volumes. */
+function byPlanes(reduce: Pool): Pool {
+  return (x, { size, strides, dilations, margins }) => {
+    const [batch, depth, height, width, channels] = x.shape;
+    const planar = { size: size.slice(1), strides: strides.slice(1), dilations: dilations.slice(1), margins: margins.slice(1) };
+    const planes = reduce(reshape(x, [batch * depth, height, width, channels]), planar);
+    const [, rows, columns] = planes.shape;
+    const deep: Window = { size: [size[0], 1], strides: [strides[0], 1], dilations: [1, 1], margins: [margins[0], [0, 0]] };
+    const pooled = reduce(reshape(planes, [batch, depth, rows * columns, channels]), deep);
+    return reshape(pooled, [batch, pooled.shape[1], rows, columns, channels]);
+  };
+}
 
 function pool(subject: string, axes: number, reduce: Pool, x: AnyTensor, options: PoolOptions): AnyTensor {
   checkKind(subject, x, FLOAT, 'x');
@@ -57,9 +70,9 @@ function pool(subject: string, axes: number, reduce: Pool, x: AnyTensor, options
     throw new ArgumentError(subject, 'the padding must be less than the size, or a window would hold nothing else');
   }
   if (spatial(x.shape).includes(0)) throw new ShapeError(subject, 'x has no positions to pool over', { x });
-  const planar = x.size === 0 ? empty : reduce;
+  const run = x.size === 0 ? empty : reduce;
   return scope(() =>
-    axes === 2 ? planar(x, window) : squeeze(planar(expandDims(x, { axis: 1 }), asPlanar(window)), { axis: 1 }),
+    axes > 1 ? run(x, window) : squeeze(run(expandDims(x, { axis: 1 }), asPlanar(window)), { axis: 1 }),
   );
 }
 
@@ -81,4 +94,14 @@ export function avgPool1d<D extends Float>(x: Tensor<D>, options: PoolOptions = 
 /** The mean of each window of `x`, [batch, height, width, channels]. Padding does not count. */
 export function avgPool2d<D extends Float>(x: Tensor<D>, options: PoolOptions = {}): Tensor<D> {
   return pool('avgPool2d', 2, average, x, options);
+}
+
+/** The largest element of each window of `x`, [batch, depth, height, width, channels]. At a tie, the first gets the gradient. */
+export function maxPool3d<D extends Float>(x: Tensor<D>, options: PoolOptions = {}): Tensor<D> {
+  return pool('maxPool3d', 3, byPlanes(largest), x, options);
+}
+
+/** The mean of each window of `x`, [batch, depth, height, width, channels]. Padding does not count. */
+export function avgPool3d<D extends Float>(x: Tensor<D>, options: PoolOptions = {}): Tensor<D> {
+  return pool('avgPool3d', 3, byPlanes(average), x, options);
 }

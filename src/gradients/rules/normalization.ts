@@ -4,21 +4,14 @@ import type { AnyTensor } from '../../core/tensor.js';
 import { add, div, mul, neg, pow, rsqrt, square, sub } from '../../ops/arithmetic.js';
 import { cast } from '../../ops/conversion.js';
 import { zerosOf } from '../../ops/creation.js';
+import { neighbourSums } from '../../ops/neighbours.js';
 import type { RawOp } from '../../ops/raw-types.js';
 import { raw } from '../../ops/raw.js';
 import { sum } from '../../ops/reduce.js';
-import { broadcastTo, reshape } from '../../ops/shape.js';
-import { layoutOf, unfold, type Window } from '../../ops/windows.js';
+import { broadcastTo } from '../../ops/shape.js';
+import { layoutOf } from '../../ops/windows.js';
 import { rule, type AnyRule, type TensorSpec } from '../rule.js';
 import { sumOfPresent } from './terms.js';
-
-/** Sums each channel with those up to `radius` away. This map is its own transpose. */
-function neighbourSums(x: AnyTensor, radius: number): AnyTensor {
-  const reach = Math.min(radius, x.shape[3]);
-  const window: Window = { size: [2 * reach + 1], strides: [1], dilations: [1], margins: [[reach, reach]] };
-  const rows = reshape(x, [sizeOf(x.shape.slice(0, 3)), x.shape[3], 1]);
-  return reshape(sum(unfold(rows, window), { axis: 2 }), x.shape);
-}
 
 const localResponse = rule(raw.LRN).wrt('input', ['input'], (g, { input }, { depth_radius, bias, alpha, beta }) => {
   const norm = add(mul(neighbourSums(square(input), depth_radius), alpha), bias);

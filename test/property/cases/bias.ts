@@ -2,7 +2,8 @@ import { cases } from '../record.js';
 
 export default [
   cases('BiasAdd', (d) => {
-    const [shape, data_format] = [d.shape(2), d.pick('NHWC', 'NCHW')];
+    const data_format = d.pick('NHWC', 'NCHW');
+    const shape = d.shape(data_format === 'NCHW' ? 3 : 2);
     return { value: d.real(shape), bias: d.real([shape.at(data_format === 'NCHW' ? 1 : -1)!]), data_format };
   }),
   cases('BiasAddV1', (d) => {

@@ -6,7 +6,9 @@ const convention = 'Where several elements of a window are largest, the first in
 
 function drawPool(d: Draw, op: string) {
   const explicit = op === 'MaxPool' || op === 'MaxPoolGrad';
-  const { batch, lengths, size, counts, attrs } = drawWindow(d, op.includes('3D') ? 3 : 2, { explicit });
+  const { lengths, size, counts, attrs } = drawWindow(d, op.includes('3D') ? 3 : 2, { explicit });
+  const refusesEmpty = op === 'MaxPoolWithArgmax' || op === 'MaxPool3DGradGrad';
+  const batch = refusesEmpty ? d.int(1, 2) : d.size(2);
   const channels = d.int(1, 2);
   return { input: [batch, ...lengths, channels], output: [batch, ...counts, channels], ksize: framed(size), ...attrs };
 }

@@ -1,0 +1,6 @@
+/** Functions of images, which are [..., height, width, channels]. Leading axes are a batch. */
+export { hsvToRgb, rgbToGrayscale, rgbToHsv } from './color.js';
+export { crop, extractPatches, flipLeftRight, flipUpDown, rot90, type PatchOptions } from './rearrange.js';
+export { resize, type ResizeOptions } from './resize.js';
+export { cropAndResize, rotate, transform } from './sampling.js';
+export type { CropOptions, SamplingOptions, TransformOptions } from './sampling.js';

@@ -1,0 +1,111 @@
+import { Rng, cast, grad, nn, ones, raw, tensor, zeros } from 'tapeflow';
+import { checkGradients } from 'tapeflow/testing';
+import { describe, expect, test } from 'vitest';
+import { expectClose, expectError } from '../support/checks.js';
+import { runSnippet } from '../support/child.js';
+
+const rng = new Rng(0);
+const normal = (shape) => rng.normal(shape, { dtype: 'float64' });
+const signal = (values) => tensor(values, { shape: [1, values.length, 1] });
+const taps = (values) => tensor(values, { shape: [values.length, 1, 1] });
+
+describe('convolutions', () => {
+  test.each([
+    [{}, [21, 32, 43]],
+    [{ padding: 'same' }, [21, 32, 43, 4]],
+    [{ stride: 2 }, [21, 43]],
+    [{ dilation: 2 }, [31, 42]],
+    [{ padding: [[2, 0]], stride: 3 }, [0, 32]],
+  ])('conv1d with %j', (options: any, expected) => {
+    expectClose(nn.conv1d(signal([1, 2, 3, 4]), taps([1, 10]), options), expected);
+  });
+
+  test('groups and depthwise filters keep channels apart', () => {
+    const x = tensor([1, 2, 3, 4], { shape: [1, 1, 1, 4] });
+    expectClose(nn.conv2d(x, tensor([1, 10, 100, 1000], { shape: [1, 1, 2, 2] }), { groups: 2 }), [201, 4030]);
+    const filter = tensor([1, -1, 2, -2, 3, -3, 4, -4], { shape: [1, 1, 4, 2] });
+    expectClose(nn.depthwiseConv2d(x, filter), [1, -1, 4, -4, 9, -9, 16, -16]);
+  });
+
+  test('convTranspose2d is the gradient of conv2d', () => {
+    const [x, filter, y] = [normal([1, 6, 6, 4]), normal([3, 3, 2, 6]), normal([1, 3, 3, 6])];
+    const options = { stride: 2, padding: 1, groups: 2 };
+    const expected = grad((given: any) => nn.conv2d(given, filter, options).mul(y).sum())(x);
+    expectClose(nn.convTranspose2d(y, filter, { ...options, outputPadding: 1 }), expected);
+  });
+
+  test('refuse what does not fit', () => {
+    const [x, filter] = [zeros([1, 2, 2, 3]), zeros([1, 1, 3, 4])];
+    expectError(() => nn.conv2d(zeros([2, 2, 3]), filter), 'SHAPE', /missing batch or channel axis/);
+    expectError(() => nn.conv2d(x, zeros([1, 1, 2, 4])), 'SHAPE', /3 channels, but the filter takes 2/);
+    expectError(() => nn.conv2d(x, zeros([3, 3, 3, 4])), 'SHAPE', /the window spans 3 x 3/);
+    expectError(() => nn.conv2d(x, filter, { stride: 0 }), 'ARGUMENT', /stride/);
+    expectError(() => nn.conv2d(x, filter, { padding: 'SAME' as any }), 'ARGUMENT', /'same'/);
+    expectError(() => nn.conv2d(x, filter, { groups: 3 }), 'SHAPE', /3 groups/);
+  });
+
+  test.each([false, true])('dilated, grouped and depthwise ones differentiate with oneDNN %s', async (oneDNN) => {
+    const { status, stderr } = await runSnippet(`
+      import { Rng, configure, nn, raw } from 'tapeflow';
+      import { checkGradients } from 'tapeflow/testing';
+      configure({ oneDNN: ${oneDNN} });
+      const rng = new Rng(0);
+      const attrs = { strides: [1, 1, 1, 1], padding: 'SAME' };
+      const dilations = [1, 2, 2, 1];
+      const kinds = [
+        [[2, 2, 2, 4], (x, w) => nn.conv2d(x, w, { groups: 2, dilation: 2, stride: [1, 2] })],
+        [[2, 2, 4, 2], (x, w) => nn.depthwiseConv2d(x, w, { dilation: 2 })],
+        [[2, 2, 4, 2], (input, filter) => raw.Conv2D({ input, filter, ...attrs, dilations })],
+        [[2, 2, 2, 4], (input, filter) => raw.Conv2D({ input, filter, ...attrs })],
+        [[2, 2, 2, 4], (input, filter) => raw.Conv2D({ input, filter, ...attrs, dilations })],
+        [[2, 2, 4, 2], (input, filter) => raw.DepthwiseConv2dNative({ input, filter, ...attrs })],
+        [[2, 2, 4, 2], (input, filter) => raw.DepthwiseConv2dNative({ input, filter, ...attrs, dilations })],
+      ];
+      for (const dtype of ['float32', 'float64']) {
+        for (const [shape, f] of kinds) {
+          checkGradients(f, [rng.normal([1, 4, 3, 4], { dtype }), rng.normal(shape, { dtype })], { order: 2 });
+        }
+      }
+    `);
+    expect(status, stderr).toBe(0);
+  });
+});
+
+describe('pooling', () => {
+  test('leaves the padding out', () => {
+    const options = { size: 3, stride: 2, padding: 1 };
+    expectClose(nn.maxPool1d(signal([-1, -2, -6, -4]), options), [-1, -2]);
+    expectClose(nn.avgPool1d(signal([-1, -2, -6, -4]), options), [-1.5, -4]);
+  });
+
+  test('gives the gradient at a tie to the first element', () => {
+    expectClose(grad((x: any) => nn.maxPool2d(x).sum())(ones([1, 2, 2, 1])), [1, 0, 0, 0]);
+    expectClose(grad((x: any) => nn.maxPool3d(x).sum())(ones([1, 2, 2, 2, 1])), [1, 0, 0, 0, 0, 0, 0, 0]);
+  });
+
+  test.each([
+    ['maxPool3d', 'MaxPool3D'],
+    ['avgPool3d', 'AvgPool3D'],
+  ])('%s agrees with %s, and takes float64', (name, op) => {
+    const x = normal([2, 3, 4, 3, 2]);
+    const f = (given) => nn[name](given, { size: [2, 3, 2], stride: [2, 1, 2], padding: 'same' });
+    const attrs = { ksize: [1, 2, 3, 2, 1], strides: [1, 2, 1, 2, 1], padding: 'SAME' };
+    expectClose(f(x), raw[op]({ input: cast(x, 'float32'), ...attrs }));
+    checkGradients(f, [x], { order: 2 });
+    expect(f(zeros([0, 3, 4, 3, 2])).shape).toEqual([0, 2, 4, 2, 2]);
+  });
+
+  test('refuses a window that holds only padding', () => {
+    expectError(() => nn.maxPool2d(zeros([1, 4, 4, 1]), { padding: 2 }), 'ARGUMENT', /less than the size/);
+  });
+});
+
+test("localResponseNorm agrees with the engine's kernel, at any rank and in float64", () => {
+  const x = normal([2, 5]);
+  const constants = { bias: 2, alpha: 0.5, beta: 0.75 };
+  const f = (given) => nn.localResponseNorm(given, { radius: 1, ...constants });
+  expectClose(f(x), raw.LRN({ input: cast(x, 'float32').reshape([1, 1, 2, 5]), depth_radius: 1, ...constants }));
+  checkGradients(f, [x], { order: 2 });
+  expectClose(nn.localResponseNorm(tensor([3, 4]), { radius: 1e9, bias: 0 }), [0.6, 0.8]);
+  expectError(() => nn.localResponseNorm(x, { radius: -1 }), 'ARGUMENT', /radius/);
+});
