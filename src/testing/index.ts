@@ -4,4 +4,5 @@
  */
 import '../ops/methods.js';
 
+export * as arbitraries from './arbitraries.js';
 export { checkGradients, type CheckOptions } from './check-gradients.js';

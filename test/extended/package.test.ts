@@ -12,6 +12,16 @@ const timeout = 900_000;
 const noCompiler = { CC: 'false', CXX: 'false' };
 let repository: string;
 
+const WITHOUT_FAST_CHECK = `
+  import { tensor } from 'tapeflow';
+  import { arbitraries, checkGradients } from 'tapeflow/testing';
+  checkGradients((x) => x.exp(), [tensor([1, 2])]);
+  try {
+    arbitraries.shape();
+  } catch (error) {
+    console.log(String(error));
+  }`;
+
 // A repository of the working tree, so that changes not yet committed are tested and nothing is built in the checkout.
 beforeAll(async () => {
   repository = mkdtempSync(join(tmpdir(), 'tapeflow-repository-'));
@@ -37,7 +47,9 @@ async function installAndTrain(project: string, source: string): Promise<void> {
   const misuse =
     "import { tensor } from 'tapeflow';\n// @ts-expect-error: the types are real\ntensor([1]).noSuchMethod();";
   writeFileSync(join(project, 'misuse.ts'), misuse);
+  writeFileSync(join(project, 'check.ts'), WITHOUT_FAST_CHECK);
   await typeCheck(project, { noEmit: false });
+  expect(await run(process.execPath, ['check.js'], project)).toMatch('npm install -D fast-check');
   expect(await run(process.execPath, ['train.js'], project)).toMatch(/\d/);
 }
 
