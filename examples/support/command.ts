@@ -1,0 +1,15 @@
+/** What the examples share as commands. */
+import { InvalidArgumentError } from 'commander';
+
+/** Reads an option that counts something. */
+export function count(text: string): number {
+  if (!/^[1-9]\d{0,8}$/.test(text)) throw new InvalidArgumentError('It must be a whole number, 1 or more.');
+  return Number(text);
+}
+
+/** Makes the command fail, once it has finished, if a result is not what it should be. */
+export function check(holds: boolean, expectation: string): void {
+  if (holds) return;
+  console.error(`check failed: ${expectation}`);
+  process.exitCode = 1;
+}

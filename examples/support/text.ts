@@ -1,0 +1,15 @@
+/** Text to learn from. */
+import { readFile, readdir } from 'node:fs/promises';
+
+/** The project's own files in a folder, such as `docs`, whose names match, joined in order. */
+export async function ownText(folder: string, pattern: RegExp): Promise<string> {
+  const base = new URL(`../../${folder}/`, import.meta.url);
+  const names = (await readdir(base, { recursive: true })).filter((name) => pattern.test(name)).sort();
+  return (await Promise.all(names.map((name) => readFile(new URL(name, base), 'utf8')))).join('\n');
+}
+
+/** Sets aside every tenth run of `length` items, so that both parts cover the whole text. */
+export function holdOut(items: Int32Array, length: number): { train: Int32Array; test: Int32Array } {
+  const isTest = (index: number) => Math.floor(index / length) % 10 === 9;
+  return { train: items.filter((_, index) => !isTest(index)), test: items.filter((_, index) => isTest(index)) };
+}
