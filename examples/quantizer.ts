@@ -17,7 +17,7 @@ const options = program
 /** Rounds to -1, 0 or 1 times the mean size. The true gradient of rounding is zero, so this one passes straight through. */
 const ternary = customGradient((weight: Tensor) => {
   const scale = weight.abs().mean();
-  return { value: clip(round(weight.div(scale)), { min: -1, max: 1 }).mul(scale), gradient: (dy: Tensor) => dy };
+  return { value: clip(round(weight.div(scale)), -1, 1).mul(scale), gradient: (dy: Tensor) => dy };
 });
 
 /** log(cosh(x)), in a form that cannot overflow. That form has a kink in `abs`, which the rule steps over. */
