@@ -1,0 +1,100 @@
+/** Runs trials in one child process after another, under caps on memory and time. It needs Linux and `prlimit`. */
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { createInterface } from 'node:readline';
+import type { Readable } from 'node:stream';
+import { buildSync } from 'esbuild';
+import { root } from '../../test/support/child.js';
+
+export interface Outcome {
+  kind: 'answered' | 'refused' | 'bare error' | 'death' | 'hang' | 'skipped';
+  result?: any;
+  detail?: string;
+}
+
+const MEMORY_BYTES = 1200 * 2 ** 20;
+/** In processor time, so that a busy machine does not look like a hang. */
+const SECONDS_A_TRIAL = 10;
+const IDLE_SECONDS_A_TRIAL = 300;
+
+function processorSeconds(pid: number): number {
+  const fields = readFileSync(`/proc/${pid}/stat`, 'utf8').split(' ');
+  return (Number(fields[13]) + Number(fields[14])) / 100;
+}
+
+function causeIn(stderr: string): string {
+  const fatal = stderr.split('\n').findLast((line) => /Check failed| F |^F\d{4}|what\(\)|corrupt|free\(\)|malloc|FATAL|Error/.test(line));
+  return (fatal ?? '').replace(/^.*?\/([\w.]+:\d+\])/, '$1').slice(0, 200);
+}
+
+export class Supervisor {
+  private readonly folder: string;
+
+  /** Bundles the child, which then starts in a fraction of the time. */
+  constructor() {
+    mkdirSync(join(root, '.cache'), { recursive: true });
+    this.folder = mkdtempSync(join(root, '.cache', 'sweep-'));
+    buildSync({
+      entryPoints: [join(root, 'tools/sweep/child.ts')],
+      outfile: join(this.folder, 'child.js'),
+      tsconfig: join(root, 'tsconfig.json'),
+      bundle: true,
+      format: 'esm',
+      platform: 'node',
+      packages: 'external',
+    });
+  }
+
+  /** An outcome for each trial. After a death, it leaves out the trials that `isAlike` finds like the fatal one. */
+  async run<T>(trials: T[], oneDNN: boolean, isAlike = (_a: T, _b: T) => false): Promise<Outcome[]> {
+    const file = join(this.folder, 'trials.jsonl');
+    writeFileSync(file, trials.map((trial) => JSON.stringify(trial)).join('\n'));
+    const outcomes: Outcome[] = [];
+    while (outcomes.length < trials.length) {
+      const end = await this.runChild(file, oneDNN, outcomes);
+      if (outcomes.length === trials.length) {
+        // Damage to the heap may show only at the exit.
+        if (end) outcomes[outcomes.length - 1] = end;
+        break;
+      }
+      const fatal = trials[outcomes.push(end ?? { kind: 'death', detail: 'it exited' }) - 1];
+      while (outcomes.length < trials.length && isAlike(fatal, trials[outcomes.length])) outcomes.push({ kind: 'skipped' });
+    }
+    return outcomes;
+  }
+
+  close(): void {
+    rmSync(this.folder, { recursive: true, force: true });
+  }
+
+  /** Adds outcomes until the child ends, and says how it ended if that was not well. */
+  private async runChild(file: string, oneDNN: boolean, outcomes: Outcome[]): Promise<Outcome | undefined> {
+    const env = {
+      ...process.env,
+      TF_ENABLE_ONEDNN_OPTS: oneDNN ? '1' : '0',
+      // Fills fresh memory with bytes that differ between the two settings, so that a read of it shows.
+      MALLOC_PERTURB_: oneDNN ? '129' : '177',
+    };
+    const command = [process.execPath, join(this.folder, 'child.js'), file, String(outcomes.length)];
+    const child = spawn('prlimit', ['--core=0', `--data=${MEMORY_BYTES}`, ...command], {
+      env,
+      cwd: this.folder,
+      stdio: ['ignore', 'ignore', 'pipe', 'pipe'],
+    });
+    let stderr = '';
+    child.stderr.on('data', (text) => (stderr = (stderr + text).slice(-20_000)));
+    createInterface({ input: child.stdio[3] as Readable }).on('line', (line) => outcomes.push(JSON.parse(line)));
+    let since = { count: -1, seconds: 0, ticks: 0 };
+    const watch = setInterval(() => {
+      const seconds = processorSeconds(child.pid);
+      if (outcomes.length !== since.count) since = { count: outcomes.length, seconds, ticks: 0 };
+      if (seconds - since.seconds > SECONDS_A_TRIAL || ++since.ticks > IDLE_SECONDS_A_TRIAL) child.kill('SIGKILL');
+    }, 1000);
+    child.on('exit', () => clearInterval(watch));
+    const [status, signal] = await once(child, 'close');
+    if (child.killed) return { kind: 'hang' };
+    return status === 0 ? undefined : { kind: 'death', detail: `${signal ?? status} ${causeIn(stderr)}` };
+  }
+}
