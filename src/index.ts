@@ -187,6 +187,7 @@ export * as savedModel from './checkpoint/saved-model/index.js';
 
 // Devices, clusters and monitoring
 export { devices, withDevice } from './core/devices.js';
+export * as distribute from './distribute/index.js';
 export * as metrics from './monitor/metrics/index.js';
 export { profile, type Profile, type ProfileRow } from './monitor/profile.js';
 export { SummaryWriter } from './monitor/summary-writer.js';

@@ -7,6 +7,7 @@ import { engineSettings } from './settings.js';
 import { checked, status } from './status.js';
 
 let shared: Pointer = 0;
+let task = '';
 let deviceNames: readonly string[] | undefined;
 
 /** The ConfigProto of the eager context, and of sessions. */
@@ -49,6 +50,16 @@ export function engineInfo(): { version: string; path: string; driver: string } 
 /** `CPU:0` for `/job:localhost/replica:0/task:0/device:CPU:0`. */
 export function shortDeviceName(fullName: string): string {
   return fullName.slice(fullName.lastIndexOf('device:') + 'device:'.length);
+}
+
+export function fullDeviceName(shortName: string): string {
+  return `${task}/device:${shortName}`;
+}
+
+/** In a cluster the engine knows other workers' devices too. From here on, names mean only those of this task. */
+export function nameDevicesAfter(taskName: string): void {
+  listDevices();
+  task = taskName;
 }
 
 export function listDevices(): readonly string[] {

@@ -4,6 +4,7 @@ import type { Operands } from '../base/errors.js';
 import { range, type Shape } from '../base/shapes.js';
 import { encodeAttr, shapeMessage, type EncodedAttrs } from './attrs.js';
 import type { GraphOutput, Pointer } from './drivers/driver.js';
+import { fullDeviceName } from './engine.js';
 import { EngineFunction } from './function.js';
 import { withHostTensor } from './handles.js';
 import { int64Array, outputArray } from './memory.js';
@@ -119,7 +120,7 @@ export class Graph {
       else tf.TF_AddInput(node, input);
     }
     for (const earlier of after) tf.TF_AddControlInput(node, earlier);
-    if (device) tf.TF_SetDevice(node, `/device:${device}`);
+    if (device) tf.TF_SetDevice(node, fullDeviceName(device));
     for (const [name, bytes] of attrs) tf.TF_SetAttrValueProto(node, name, bytes, bytes.length, status());
     if (value) withHostTensor(value, (tensor) => tf.TF_SetAttrTensor(node, 'value', tensor, status()));
     return checked(op, tf.TF_FinishOperation(node, status()), operands);

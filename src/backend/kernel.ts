@@ -1,7 +1,7 @@
 import type { Described } from '../base/errors.js';
 import type { EncodedAttrs } from './attrs.js';
 import type { Pointer } from './drivers/driver.js';
-import { context } from './engine.js';
+import { context, fullDeviceName } from './engine.js';
 import { pointerAt } from './memory.js';
 import { callAsync, tf } from './native.js';
 import { checked, status, takeError } from './status.js';
@@ -16,6 +16,7 @@ export interface KernelInput extends Described {
  * and keeps its attrs, so a repeated op costs only its inputs and the call.
  */
 export class Kernel {
+  private static readonly prepared = new Set<Kernel>();
   private op: Pointer = 0;
   private keepsInputs: boolean | undefined;
   private readonly outputs: Uint32Array;
@@ -54,12 +55,18 @@ export class Kernel {
   delete(): void {
     if (this.op) tf.TFE_DeleteOp(this.op);
     this.op = 0;
+    Kernel.prepared.delete(this);
+  }
+
+  /** Frees every kernel's TFE_Op. */
+  static resetAll(): void {
+    for (const kernel of Kernel.prepared) kernel.delete();
   }
 
   private prepare(): Pointer {
     const op = checked(this.label, tf.TFE_NewOp(context(), this.name, status()));
     try {
-      if (this.device) checked(this.label, tf.TFE_OpSetDevice(op, `/device:${this.device}`, status()));
+      if (this.device) checked(this.label, tf.TFE_OpSetDevice(op, fullDeviceName(this.device), status()));
       for (const [name, value] of this.attrs) {
         checked(this.label, tf.TFE_OpSetAttrValueProto(op, name, value, value.length, status()));
       }
@@ -67,6 +74,7 @@ export class Kernel {
       tf.TFE_DeleteOp(op);
       throw error;
     }
+    Kernel.prepared.add(this);
     return (this.op = op);
   }
 

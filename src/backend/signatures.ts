@@ -22,6 +22,11 @@ export const SIGNATURES = {
   TF_DeviceListName: ['string', 'pointer', 'int', 'pointer'],
   TF_DeleteDeviceList: ['void', 'pointer'],
 
+  TFE_EnableCollectiveOps: ['void', 'pointer', 'bytes', 'size', 'pointer'],
+  TFE_InsertConfigKeyValue: ['void', 'pointer', 'string', 'string', 'pointer'],
+  TFE_GetConfigKeyValue: ['void', 'pointer', 'string', 'int64', 'pointer', 'pointer'],
+  TFE_WaitAtBarrier: ['void', 'pointer', 'string', 'int64', 'pointer'],
+
   TF_AllocateTensor: ['pointer', 'int', 'bytes', 'int', 'size'],
   TFE_AllocateHostTensor: ['pointer', 'pointer', 'int', 'bytes', 'int', 'pointer'],
   TF_TensorData: ['pointer', 'pointer'],

@@ -5,12 +5,14 @@ import { TapeflowError } from '../base/errors.js';
 import { doctorCommand } from './doctor.js';
 import { inspectCommand } from './inspect.js';
 import { installCommand } from './install.js';
+import { launchCommand } from './launch.js';
 import { version } from './version.js';
 
-const program = new Command('tapeflow').version(version);
+const program = new Command('tapeflow').version(version).enablePositionalOptions();
 program.addCommand(installCommand);
 program.addCommand(doctorCommand);
 program.addCommand(inspectCommand);
+program.addCommand(launchCommand);
 
 try {
   await program.parseAsync();

@@ -72,7 +72,7 @@ export function gradientSpec(value: Value): { readonly dtype: EngineDType; reado
 }
 
 /** The concrete values alive now, the library's cached constants aside. */
-export const live = { tensors: 0, bytes: 0, peakBytes: 0 };
+export const live = { tensors: 0, variables: 0, bytes: 0, peakBytes: 0 };
 
 /** A value whose elements exist in the engine. */
 export class ConcreteValue extends Value {
@@ -104,6 +104,8 @@ export class ConcreteValue extends Value {
   /** Makes this the handle of a variable, whose bytes it then answers for. */
   holdVariable(variable: VariableInfo): void {
     this.variable = variable;
+    live.variables++;
+    this.whenFreed(() => live.variables--);
     this.account(sizeOf(variable.shape) * LAYOUTS[variable.dtype].bytes);
   }
 

@@ -76,6 +76,11 @@ export abstract class Optimizer<Params = unknown> {
     this.#schedule.set(typeof learningRate === 'function' ? learningRate : undefined);
   }
 
+  /** @internal The parameters, each once, frozen ones too. */
+  get variables(): AnyVariable[] {
+    return this.#parameters.distinct.map(({ leaf }) => leaf);
+  }
+
   /** Updates the parameters from a tree of gradients like theirs. A null gradient leaves its parameter alone. */
   step(gradients: Gradients<Params> | DenseGradients<Params>): void {
     const flat = this.#parameters.gradientsFrom('step', gradients);

@@ -1,4 +1,5 @@
 /** What a call of a jitted function must have in common with an earlier one to share its trace. */
+import { fullDeviceName } from '../../backend/engine.js';
 import { ArgumentError } from '../../base/errors.js';
 import { foldTree, formatPath, isInstance, type Path } from '../../base/tree.js';
 import { activity } from '../../core/activity.js';
@@ -45,7 +46,8 @@ function keyOfContainer(node: object, children: [string, unknown][], keys: strin
 
 /** The key of a call. The arguments' tensors are added to `tensors`, in the order in which a trace takes them. */
 export function callKey(args: readonly unknown[], tensors: AnyTensor[]): string {
-  let key = activity.device ?? '';
+  // The full name, since a trace from before this process joined a cluster names devices that are gone.
+  let key = fullDeviceName(activity.device ?? '');
   for (let index = 0; index < args.length; index++) {
     const leaf = (node: unknown, path: Path): string => keyOfLeaf(node, [String(index), ...path], tensors);
     const arg = args[index];
