@@ -1,8 +1,9 @@
 import { Adam, GradientTape, IndexedSlices, Rng, collect, gather, jit, memory, nn, raw, scope } from 'tapeflow';
 import { registerGradient, rule, grad, tensor, variable, zeros } from 'tapeflow';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
 import { context } from '../../src/backend/engine.js';
 import { EngineFunction } from '../../src/backend/function.js';
+import { Graph } from '../../src/backend/graph.js';
 import { tf } from '../../src/backend/native.js';
 import { Chooser } from '../../src/transforms/jit/chooser.js';
 import { expectClose, expectError, expectNoLeak } from '../support/checks.js';
@@ -65,6 +66,21 @@ describe.each(['graph', 'xla'])('with the %s compiler', (compiler) => {
     const pick = jit((table, ids) => gather(table, ids.reshape([-1])), { compiler });
     expectError(() => pick(tensor([1, 2]), ints([[5]])), 'INVALID_ARGUMENT', /5 is not in/);
   });
+});
+
+test('a scatter waits for each gather from its variable, which it would otherwise copy', () => {
+  const add = vi.spyOn(Graph.prototype, 'add');
+  const table = variable([1, 2, 3]);
+  const exchange = (ids) => [gather(table, ids), table.scatterAdd(ids, 10).read()];
+  expectClose(jit(exchange, { compiler: 'graph' })(ints([1])), [2, 1, 12, 3]);
+  const ops = add.mock.calls.map(([{ op }]) => op);
+  const nodeOf = (op) => add.mock.results[ops.indexOf(op)].value;
+  const waitsFor = (op) => [...add.mock.calls[ops.indexOf(op)][0].after];
+  const [beforeCheck, beforeScatter] = [waitsFor('ResourceGather'), waitsFor('ResourceScatterAdd')];
+  const [read, check] = [nodeOf('GatherV2'), nodeOf('ResourceGather')];
+  add.mockRestore();
+  expect(beforeCheck.includes(read)).toBe(true);
+  expect(beforeScatter.includes(check)).toBe(true);
 });
 
 describe('the trace cache', () => {

@@ -7,13 +7,15 @@ interface Chain {
   readsSince: Pointer[];
 }
 
-const READS = new Set(['ReadVariableOp', 'ResourceGather', 'ResourceGatherNd', 'VariableShape']);
+/** ResourceGather is not among them, since it changes how the variable is read: beside another read, it copies it. */
+const READS = new Set(['ReadVariableOp', 'ResourceGatherNd', 'VariableShape']);
 /** Stands for all state that is not a variable: files, the network, stateful generators. */
 const WORLD = {};
 
 /** A graph runs nodes in any order that their inputs allow. This keeps the program's order for each variable. */
 export class EffectOrder {
   private readonly chains = new Map<object, Chain>();
+  private readonly chainOfRead = new Map<Pointer, Chain>();
 
   /** Calls `add` with the nodes that the op must wait for. */
   place(op: Op, inputs: readonly Value[], add: (after: Iterable<Pointer>) => Pointer): Pointer {
@@ -33,7 +35,13 @@ export class EffectOrder {
       if (reads) chain.readsSince.push(node);
       else Object.assign(chain, { lastWrite: node, readsSince: [] });
     }
+    if (reads) this.chainOfRead.set(node, chains[0]);
     return node;
+  }
+
+  /** If `source` read a variable, has the next write wait for `node` too. A write copies a variable whose read is still in use. */
+  extendRead(source: Pointer, node: Pointer): void {
+    this.chainOfRead.get(source)?.readsSince.push(node);
   }
 
   /** The nodes that must run for every write to happen. */

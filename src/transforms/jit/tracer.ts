@@ -207,9 +207,12 @@ export class Tracer implements Interpreter {
         device: activity.device,
         operands: inputs.slice(0, 8),
       });
-    return hasEffects || inputs.some((input) => input.variable && op.name !== 'Identity')
-      ? this.effects.place(op, inputs, add)
-      : add();
+    if (hasEffects || inputs.some((input) => input.variable && op.name !== 'Identity')) {
+      return this.effects.place(op, inputs, add);
+    }
+    const node = add();
+    if (op.name === 'GatherV2') this.effects.extendRead(this.outputOf(inputs[0]).operation, node);
+    return node;
   }
 
   /** Has the engine check at run time the shape that a probe found. */
