@@ -1,4 +1,5 @@
 /** The forward and backward kernels of `tiny`, `mlp` and `cnn`, written out by hand. */
+import { isSmall } from '../../src/core/small-calls.js';
 import type { RawArray } from '../child/data.js';
 import type { Program, Slot } from './program.js';
 
@@ -36,9 +37,12 @@ export function lossAndGradients(program: Program, variables: Slot[], [images, l
       const [before, after] = [shape, [batch, -1]].map((sizes) => program.integers(sizes));
       apply(call('Reshape', [x, after]), (g) => call('Reshape', [g, before]));
     }
-    apply(call('MatMul', [x, weights[i]]), (g, input, _, wanted) => {
-      gradients[i] = call('MatMul', [input, g], { transpose_a: true });
-      return wanted ? call('MatMul', [g, weights[i]], { transpose_b: true }) : g;
+    // Small matrices get the kernel that tapeflow picks for them.
+    const small = variables[i].shape.every((size) => isSmall({ shape: [size, Math.max(batch, size)] }));
+    const [op, left, right] = small ? ['BatchMatMulV3', 'adj_x', 'adj_y'] : ['MatMul', 'transpose_a', 'transpose_b'];
+    apply(call(op, [x, weights[i]]), (g, input, _, wanted) => {
+      gradients[i] = call(op, [input, g], { [left]: true });
+      return wanted ? call(op, [g, weights[i]], { [right]: true }) : g;
     });
   }
 

@@ -4,19 +4,16 @@ import { dtypeOfHandle, shapeOfHandle } from '../backend/handles.js';
 import { Kernel } from '../backend/kernel.js';
 import { runSerially } from '../backend/parallelism.js';
 import type { EngineDType } from '../base/dtypes.js';
-import { sameShape, sizeOf, type Shape } from '../base/shapes.js';
+import { sameShape, type Shape } from '../base/shapes.js';
 import { activity } from './activity.js';
 import { NO_ATTRS, type Op } from './op.js';
 import { PRECONDITIONS } from './preconditions/index.js';
 import { Steps, type Precondition } from './preconditions/precondition.js';
 import { checkResults } from './preconditions/results.js';
+import { EAGER_TO_SHARE, isSmall, kernelForSmall } from './small-calls.js';
 import { ConcreteValue, type Value } from './value.js';
 
 const MAX_VARIANTS = 64;
-
-/** Kernels that would use the thread pool on inputs too small for it. */
-const EAGER_TO_SHARE = /^(Batch)?MatMul|^ResourceApply|Softmax/;
-const SMALL_INPUT = 4096;
 
 /** Common ops whose result has the shape that their inputs share, which saves asking the engine. */
 const KEEPS_SHAPE = /^(AddV2|Sub|Mul|RealDiv|Neg|Square|R?[Ss]qrt|Exp|Log|Pow|Cast|(Relu|Tanh|Sigmoid)(Grad)?)$/;
@@ -33,8 +30,9 @@ function deviceFor(inputs: readonly Value[]): string | undefined {
 
 /** One op with its dtypes, attrs and device. */
 class Variant {
-  readonly kernel: Kernel;
   readonly precondition: Precondition | undefined;
+  private readonly kernel: Kernel;
+  private readonly smallKernel: Kernel | undefined;
   private readonly device: string | undefined;
   private readonly dtypes: readonly EngineDType[];
   private readonly attrs: Attrs;
@@ -50,6 +48,7 @@ class Variant {
   ) {
     this.device = deviceFor(inputs);
     this.kernel = new Kernel(op.name, op.encode(inputs, attrs), op.outputCount(attrs), this.device);
+    this.smallKernel = kernelForSmall(op, inputs, attrs, this.device);
     this.precondition = PRECONDITIONS.get(op.name);
     this.dtypes = inputs.map(({ dtype }) => dtype);
     // A copy, since the caller may change its arrays.
@@ -74,8 +73,10 @@ class Variant {
 
   run(inputs: readonly Value[]): Value[] {
     activity.opCount++;
-    runSerially(this.eagerToShare && inputs.every(isSmall));
-    const handles = this.kernel.run(inputs as readonly ConcreteValue[]);
+    const small = this.eagerToShare && inputs.every(isSmall);
+    runSerially(small);
+    const kernel = small && this.smallKernel && inputs.every(isMatrix) ? this.smallKernel : this.kernel;
+    const handles = kernel.run(inputs as readonly ConcreteValue[]);
     const dtypes = (this.outputDTypes ??= handles.map(dtypeOfHandle));
     if (handles.length === 0) return [];
     const known = this.knownShape(inputs);
@@ -87,6 +88,11 @@ class Variant {
     return checkResults(this.op, results);
   }
 
+  delete(): void {
+    this.kernel.delete();
+    this.smallKernel?.delete();
+  }
+
   private knownShape(inputs: readonly Value[]): Shape | undefined {
     if (!this.keepsShape) return undefined;
     const { shape } = inputs[0];
@@ -94,9 +100,7 @@ class Variant {
   }
 }
 
-function isSmall({ shape }: Value): boolean {
-  return sizeOf(shape) <= SMALL_INPUT;
-}
+const isMatrix = ({ shape }: Value): boolean => shape.length === 2;
 
 /** Each op's variants. There are few, so a search beats building a key. */
 const variantsByOp: Variant[][] = [];
@@ -106,7 +110,7 @@ function variantFor(op: Op, inputs: readonly Value[], attrs: Attrs): Variant {
   for (let index = variants.length - 1; index >= 0; index--)
     if (variants[index].fits(inputs, attrs)) return variants[index];
   const made = new Variant(op, inputs, attrs);
-  if (variants.push(made) > MAX_VARIANTS) variants.shift()?.kernel.delete();
+  if (variants.push(made) > MAX_VARIANTS) variants.shift()?.delete();
   return made;
 }
 

@@ -1,4 +1,4 @@
-import { ArgumentError, DTypeError, ShapeError, dot, einsum, matmul, outer, tensor, vmap, zeros } from 'tapeflow';
+import { ArgumentError, DTypeError, ShapeError, dot, einsum, matmul, outer, raw, tensor, vmap, zeros } from 'tapeflow';
 import { describe, expect, test } from 'vitest';
 import { expectNear, f64, sample } from '../support/matrices.js';
 
@@ -65,4 +65,8 @@ test('outer flattens its operands', () => {
     [6, 8, 10],
   ]);
   expect(outer(zeros([0]), zeros([2])).shape).toEqual([0, 2]);
+});
+
+test('refuses a small operand of raw.MatMul that is no matrix', () => {
+  expect(() => raw.MatMul({ a: zeros([2, 2, 2]), b: zeros([2, 2]) })).toThrow(/MatMul/);
 });
