@@ -8,7 +8,7 @@ import { fileURLToPath } from 'node:url';
 import { program } from 'commander';
 import { AdamW, GradientTape, ProgressBar, cosineDecay, data, jit, nn, relu, scope, warmup } from 'tapeflow';
 import type { Tensor } from 'tapeflow';
-import { check, count } from './support/command.js';
+import { check, count, refuse } from './support/command.js';
 
 const options = program
   .option('--data <folder>', 'where the IDX files are', fileURLToPath(new URL('data', import.meta.url)))
@@ -26,8 +26,8 @@ async function load(part: 'train' | 't10k') {
     labels: await data.readIdx(file(`${part}-labels-idx1-ubyte`), { dtype: 'int32' }),
   };
 }
-const train = new data.Loader(await load('train'), { batchSize: 64, shuffle: true, dropRemainder: true });
-const test = await load('t10k');
+const [training, test] = await Promise.all([load('train'), load('t10k')]).catch(refuse);
+const train = new data.Loader(training, { batchSize: 64, shuffle: true, dropRemainder: true });
 
 const model = new nn.Sequential([
   (pixels) => pixels.cast('float32').div(127.5).sub(1).expandDims({ axis: -1 }),

@@ -40,7 +40,12 @@ console.log(`after ${fit.iterations} steps: ${found.join(', ')} (the true noise 
 const [grid, lower] = [linspace(-7, 7, 200, { dtype }), factor()];
 const whitened = linalg.solveTriangular(lower, kernel(x, grid));
 const mean = linalg.solveTriangular(lower, y).matmul(whitened);
-const margin = logs.amplitude.mul(2).exp().sub(whitened.square().sum({ axis: 0 })).sqrt().mul(1.96);
+const margin = logs.amplitude
+  .mul(2)
+  .exp()
+  .sub(whitened.square().sum({ axis: 0 }))
+  .sqrt()
+  .mul(1.96);
 await plot(options.picture, 'A Gaussian process', [
   { label: '95% band', kind: 'band', x: grid, y: mean.sub(margin), upper: mean.add(margin) },
   { label: 'prediction', kind: 'line', x: grid, y: mean },

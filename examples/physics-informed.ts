@@ -24,10 +24,17 @@ const network = new nn.Sequential<typeof dtype>([
 ]);
 
 // These are functions of one moment. The factor, which is flat at 0, builds in the starting conditions.
-const position = (t: Real): Real => tanh(t.mul(2)).square().mul(network.call(t.sub(END / 2).expandDims()).squeeze()).add(1);
+const position = (t: Real): Real =>
+  tanh(t.mul(2))
+    .square()
+    .mul(network.call(t.sub(END / 2).expandDims()).squeeze())
+    .add(1);
 const velocity = grad(position);
 const acceleration = grad(velocity);
-const residual = (t: Real) => acceleration(t).add(velocity(t).mul(2 * DAMPING)).add(position(t).mul(FREQUENCY ** 2));
+const residual = (t: Real) =>
+  acceleration(t)
+    .add(velocity(t).mul(2 * DAMPING))
+    .add(position(t).mul(FREQUENCY ** 2));
 
 const moments = linspace(0, END, 100, { dtype });
 const loss = () => vmap(residual)(moments).square().mean();
@@ -37,7 +44,10 @@ console.log(`mean squared residual: ${fit.loss.toExponential(2)} after ${fit.ite
 const t = linspace(0, END, 257, { dtype });
 const damped = Math.sqrt(FREQUENCY ** 2 - DAMPING ** 2);
 const phase = t.mul(damped);
-const exact = phase.cos().add(phase.sin().mul(DAMPING / damped)).mul(t.mul(-DAMPING).exp());
+const exact = phase
+  .cos()
+  .add(phase.sin().mul(DAMPING / damped))
+  .mul(t.mul(-DAMPING).exp());
 const learned = vmap(position)(t);
 await plot(options.picture, 'A damped spring: position against time', [
   { label: 'exact solution', kind: 'line', x: t, y: exact },

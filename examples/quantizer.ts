@@ -2,7 +2,19 @@
 //   npx tsx examples/quantizer.ts [--steps N] [--picture FILE]
 import { program } from 'commander';
 import fc from 'fast-check';
-import { Adam, GradientTape, clip, cosineDecay, customGradient, jit, linspace, log1p, nn, round, tensor } from 'tapeflow';
+import {
+  Adam,
+  GradientTape,
+  clip,
+  cosineDecay,
+  customGradient,
+  jit,
+  linspace,
+  log1p,
+  nn,
+  round,
+  tensor,
+} from 'tapeflow';
 import type { Float, Tensor } from 'tapeflow';
 import { checkGradients } from 'tapeflow/testing';
 import { check, count } from './support/command.js';
@@ -22,11 +34,17 @@ const ternary = customGradient((weight: Tensor) => {
 
 /** log(cosh(x)), in a form that cannot overflow. That form has a kink in `abs`, which the rule steps over. */
 const logCosh = customGradient((x: Tensor<Float>) => ({
-  value: x.abs().add(log1p(x.abs().mul(-2).exp())).sub(Math.LN2),
+  value: x
+    .abs()
+    .add(log1p(x.abs().mul(-2).exp()))
+    .sub(Math.LN2),
   gradient: (dy: Tensor<Float>) => dy.mul(x.tanh()),
 }));
 
-const points = fc.array(fc.integer({ min: -300, max: 300 }).map((n) => n / 100), { minLength: 1, maxLength: 6 });
+const points = fc.array(
+  fc.integer({ min: -300, max: 300 }).map((n) => n / 100),
+  { minLength: 1, maxLength: 6 },
+);
 const agrees = fc.property(points, (x) => checkGradients(logCosh, [tensor(x, { dtype: 'float64' })], { order: 2 }));
 fc.assert(agrees, { seed: 0, numRuns: 50, examples: [[[0, 1000, -1000]]] });
 console.log("logCosh's rule agrees with finite differences to second order, on 50 inputs");
@@ -39,7 +57,8 @@ type Rounding = (weight: Tensor) => Tensor;
 function train(rounding: Rounding): (rounding: Rounding) => Tensor {
   const model = { first: new nn.Linear(1, 64), middle: new nn.Linear(64, 64), last: new nn.Linear(64, 1) };
   const { first, middle, last } = model;
-  const predict = (view: Rounding) => last.call(first.call(x).tanh().matmul(view(middle.weight)).add(middle.bias!).tanh());
+  const predict = (view: Rounding) =>
+    last.call(first.call(x).tanh().matmul(view(middle.weight)).add(middle.bias!).tanh());
   const optimizer = new Adam(model, { learningRate: cosineDecay(1e-2, { steps: options.steps }) });
   const step = jit(() => {
     const tape = new GradientTape();
@@ -58,5 +77,7 @@ await plot(options.picture, 'A network with weights of three levels', [
   { label: 'rounded after training', kind: 'line', x, y: roundedAfter },
 ]);
 const [after, through] = [roundedAfter, trainedThrough].map((predictions) => predictions.sub(y).abs().mean().item());
-console.log(`mean error: ${after.toFixed(4)} rounded after training, ${through.toFixed(4)} trained through the rounding`);
+console.log(
+  `mean error: ${after.toFixed(4)} rounded after training, ${through.toFixed(4)} trained through the rounding`,
+);
 check(through < 0.03 && through < after / 3, 'training through the rounding should do far better');

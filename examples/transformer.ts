@@ -1,22 +1,23 @@
 // A character-level transformer that learns a text, and then writes more of it.
 //   npx tsx examples/transformer.ts [--text FILE] [--steps N] [--prompt TEXT]
-import { readFile } from 'node:fs/promises';
 import { program } from 'commander';
 import { AdamW, GradientTape, ProgressBar, Rng, arange, clipByGlobalNorm, cosineDecay, jit, nn } from 'tapeflow';
 import { tensor, warmup, type Tensor } from 'tapeflow';
 import { check, count } from './support/command.js';
-import { holdOut, ownText } from './support/text.js';
+import { holdOut, ownText, userText } from './support/text.js';
 
 const options = program
-  .option('--text <file>', "UTF-8 text to learn (default: the project's docs)")
+  .option('--text <file>', "the text to learn (default: the project's docs)")
+  .option('--encoding <name>', "the file's encoding, if it is not UTF-8")
   .option('--steps <count>', 'training steps', count, 1500)
   .option('--prompt <text>', 'how the sample starts (default: as the text does)')
   .parse()
-  .opts<{ text?: string; steps: number; prompt?: string }>();
+  .opts<{ text?: string; encoding?: string; steps: number; prompt?: string }>();
 const [CONTEXT, WIDTH, BATCH] = [32, 64, 32];
 
-const text = options.text ? await readFile(options.text, 'utf8') : await ownText('docs', /^[^/\\]*\.md$/);
-const alphabet = [...new Set(text + (options.prompt ?? ''))];
+const text = options.text ? await userText(options.text, options.encoding) : await ownText('docs', /^[^/\\]*\.md$/);
+const prompt = options.prompt?.normalize() ?? '';
+const alphabet = [...new Set(text + prompt)];
 const codes = new Map(alphabet.map((character, code) => [character, code]));
 const encode = (characters: string) => Int32Array.from(characters, (character) => codes.get(character) as number);
 const { train, test } = holdOut(encode(text), 200);
@@ -53,6 +54,7 @@ class Transformer extends nn.Layer {
 const [model, rng] = [new Transformer(), new Rng(0)];
 const learningRate = warmup(cosineDecay(5e-3, { steps: options.steps }), { steps: 30 });
 const optimizer = new AdamW(model, { learningRate, weightDecay: 0.1 });
+console.log(`${train.length + test.length} characters of ${alphabet.length} kinds`);
 console.log(`${model}`.split('\n')[0]);
 
 function lossOn(tokens: Tensor<'int32'>, windows: number): Tensor {
@@ -71,8 +73,10 @@ for (let index = 0; index < options.steps; index++) progress.tick({ loss: step(t
 
 // The window keeps one length, so that this is traced once. What follows `last` is hidden by the causal mask.
 model.eval();
-const next = jit((window: Tensor<'int32'>, last: Tensor<'int32'>) => rng.categorical(model.call(window).gather(last).div(0.7)));
-const sample = options.prompt ? [...encode(options.prompt)] : [...train.subarray(0, 8)];
+const next = jit((window: Tensor<'int32'>, last: Tensor<'int32'>) =>
+  rng.categorical(model.call(window).gather(last).div(0.7)),
+);
+const sample = prompt ? [...encode(prompt)] : [...train.subarray(0, 8)];
 for (let index = 0; index < 400; index++) {
   const [recent, window] = [sample.slice(-CONTEXT), new Int32Array(CONTEXT)];
   window.set(recent);
@@ -85,7 +89,8 @@ const pairs = alphabet.map(() => new Float64Array(alphabet.length).fill(0.05));
 train.subarray(1).forEach((code, index) => pairs[train[index]][code]++);
 const totals = pairs.map((row) => row.reduce((a, b) => a + b));
 const surprise = (code: number, previous: number) => -Math.log(pairs[previous][code] / totals[previous]);
-const baseline = test.subarray(1).reduce((sum, code, index) => sum + surprise(code, test[index]), 0) / (test.length - 1);
+const baseline =
+  test.subarray(1).reduce((sum, code, index) => sum + surprise(code, test[index]), 0) / (test.length - 1);
 const heldOut = lossOn(tensor(test), 512).item();
 console.log(`held-out loss: ${heldOut.toFixed(3)} (a table of pairs has ${baseline.toFixed(3)})`);
 check(heldOut < baseline, 'the transformer should beat the table of pairs');

@@ -16,7 +16,8 @@ const [CLUSTERS, SPREAD, BATCH, CRITIC_STEPS, PENALTY] = [8, 0.1, 128, 5, 0.1];
 const rng = new Rng(0);
 const angles = arange(CLUSTERS).mul((2 * Math.PI) / CLUSTERS);
 const centres = stack([angles.cos(), angles.sin()], { axis: 1 }).mul(2);
-const real = (size: number) => centres.gather(rng.integers([size], { max: CLUSTERS })).add(rng.normal([size, 2], { std: SPREAD }));
+const real = (size: number) =>
+  centres.gather(rng.integers([size], { max: CLUSTERS })).add(rng.normal([size, 2], { std: SPREAD }));
 
 function network(inputs: number, outputs: number) {
   const hidden = (size: number) => [new nn.Linear(size, 64), relu];
@@ -52,11 +53,15 @@ for (let step = 0; step < options.steps; step++) {
 }
 
 const samples = fake(1000);
-const dots = (label: string, points: Tensor) => ({ label, kind: 'dots', x: points.slice(':', 0), y: points.slice(':', 1) }) as const;
+const dots = (label: string, points: Tensor) =>
+  ({ label, kind: 'dots', x: points.slice(':', 0), y: points.slice(':', 1) }) as const;
 await plot(options.picture, 'A Wasserstein GAN', [dots('real', real(1000)), dots('generated', samples)], 340);
 
 const distances = norm(samples.expandDims({ axis: 1 }).sub(centres), { axis: -1 });
-const shares = distances.less(3 * SPREAD).cast('float32').mean({ axis: 0 });
+const shares = distances
+  .less(3 * SPREAD)
+  .cast('float32')
+  .mean({ axis: 0 });
 console.log(`share of samples in each cluster: ${[...shares.data()].map((share) => share.toFixed(2)).join(' ')}`);
 console.log(`in any cluster: ${shares.sum().item().toFixed(2)}`);
 check(shares.min().item() > 0.04, 'no cluster should be left out');

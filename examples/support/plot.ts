@@ -37,18 +37,24 @@ function mark(kind: Series['kind'], points: string[], color: string): string {
 
 /** Writes the picture and says where it is. The title and labels are SVG text. */
 export async function plot(file: string, title: string, series: Series[], width = 600): Promise<void> {
-  const [xs, ys] = [series.flatMap(({ x }) => numbers(x)), series.flatMap(({ y, upper }) => [y, upper].flatMap(numbers))];
+  const [xs, ys] = [
+    series.flatMap(({ x }) => numbers(x)),
+    series.flatMap(({ y, upper }) => [y, upper].flatMap(numbers)),
+  ];
   const [across, up] = [axis(xs, LEFT, LEFT + width), axis(ys, TOP + HEIGHT, TOP)];
   const parts = [
     `<rect width="100%" height="100%" fill="white"/><text x="${LEFT}" y="22" font-size="15">${title}</text>`,
     ...across.ticks.map((tick) => `<path d="M${across.at(tick)} ${TOP}v${HEIGHT}" stroke="#e4e4e4"/>`),
     ...up.ticks.map((tick) => `<path d="M${LEFT} ${up.at(tick)}h${width}" stroke="#e4e4e4"/>`),
-    ...across.ticks.map((tick) => `<text x="${across.at(tick)}" y="${TOP + HEIGHT + 16}" text-anchor="middle">${tick}</text>`),
+    ...across.ticks.map(
+      (tick) => `<text x="${across.at(tick)}" y="${TOP + HEIGHT + 16}" text-anchor="middle">${tick}</text>`,
+    ),
     ...up.ticks.map((tick) => `<text x="${LEFT - 6}" y="${up.at(tick)}" dy="4" text-anchor="end">${tick}</text>`),
   ];
   series.forEach(({ label, kind, x, y, upper }, index) => {
     const [color, left, columns] = [COLORS[index], LEFT + (index * width) / series.length, numbers(x)];
-    const points = (heights?: Tensor<Float>) => numbers(heights).map((value, i) => `${across.at(columns[i])},${up.at(value)}`);
+    const points = (heights?: Tensor<Float>) =>
+      numbers(heights).map((value, i) => `${across.at(columns[i])},${up.at(value)}`);
     const sample = [0, 10, 20].map((offset) => `${left + offset},43`);
     parts.push(
       mark(kind, [...points(y), ...points(upper).reverse()], color),
@@ -58,6 +64,9 @@ export async function plot(file: string, title: string, series: Series[], width 
   });
   const size = `width="${LEFT + width + 20}" height="${TOP + HEIGHT + 28}"`;
   await mkdir(dirname(file), { recursive: true });
-  await writeFile(file, `<svg xmlns="http://www.w3.org/2000/svg" ${size} font-family="sans-serif" font-size="12">\n${parts.join('\n')}\n</svg>\n`);
+  await writeFile(
+    file,
+    `<svg xmlns="http://www.w3.org/2000/svg" ${size} font-family="sans-serif" font-size="12">\n${parts.join('\n')}\n</svg>\n`,
+  );
   console.log(`picture: ${file}`);
 }

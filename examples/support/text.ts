@@ -1,11 +1,18 @@
 /** Text to learn from. */
-import { readFile, readdir } from 'node:fs/promises';
+import { readdir } from 'node:fs/promises';
+import { data } from 'tapeflow';
+import { refuse } from './command.js';
+
+/** A user's file. A letter with an accent is one character, however the file spells it. */
+export async function userText(file: string, encoding?: string): Promise<string> {
+  return (await data.readText(file, { encoding }).catch(refuse)).normalize();
+}
 
 /** The project's own files in a folder, such as `docs`, whose names match, joined in order. */
 export async function ownText(folder: string, pattern: RegExp): Promise<string> {
   const base = new URL(`../../${folder}/`, import.meta.url);
   const names = (await readdir(base, { recursive: true })).filter((name) => pattern.test(name)).sort();
-  return (await Promise.all(names.map((name) => readFile(new URL(name, base), 'utf8')))).join('\n');
+  return (await Promise.all(names.map((name) => data.readText(new URL(name, base))))).join('\n');
 }
 
 /** Sets aside every tenth run of `length` items, so that both parts cover the whole text. */

@@ -20,14 +20,32 @@ export interface Column {
 const TRUE = /^(true|t|yes|y|1)$/i;
 const FALSE = /^(false|f|no|n|0)$/i;
 
+/** Text in no more of a column's cells than this is likelier a slip, a unit or a formula's error than data. */
+const STRAY_SHARE = 0.02;
+
+function refuseCell(table: Table, { name, cells }: Omit<Column, 'type'>, index: number, problem: string): never {
+  throw new FileError(
+    table.file,
+    `row ${table.rows[index].number}, column "${name}": ${show(cells[index])} ${problem}`,
+  );
+}
+
 export const isNumber = (cell: string): boolean => (spellNumber(cell, '.') ?? spellNumber(cell, ',')) !== undefined;
 
 export const isNumeric = ({ type }: Column): boolean => type !== 'bool' && type !== 'string';
 
 /** Numbers are float32, or float64 if that would round a whole one. Codes such as 007 stay text. */
-export function inferType(cells: readonly string[]): ColumnType {
+export function inferType(table: Table, name: string, cells: readonly string[]): ColumnType {
   if (cells.length > 0 && cells.every((cell) => /^(true|false)$/i.test(cell))) return 'bool';
-  if (!cells.every((cell) => (isNumber(cell) && !/^0\d/.test(cell)) || isMissing(cell))) return 'string';
+  if (cells.some((cell) => /^0\d/.test(cell))) return 'string';
+  const isText = (cell: string): boolean => !isMissing(cell) && !isNumber(cell);
+  const present = cells.filter((cell) => !isMissing(cell));
+  const texts = present.filter(isText).length;
+  if (texts > Math.max(1, present.length * STRAY_SHARE) || (texts > 0 && present.length < 3)) return 'string';
+  if (texts > 0) {
+    const problem = 'is text in a column of numbers; mend it, or give the dtypes in the option columns';
+    refuseCell(table, { name, cells }, cells.findIndex(isText), problem);
+  }
   return cells.some((cell) => /^[+-]?\d{8,}$/.test(cell) && Math.abs(Number(cell)) > 2 ** 24) ? 'float64' : 'float32';
 }
 
@@ -40,13 +58,8 @@ function toInteger(spelled: string, bits: number): bigint | undefined {
 
 /** `mark` is the decimal mark that the user gave, and `usualMark` the one that the other columns show. */
 export function toTensor(table: Table, column: Column, mark?: DecimalMark, usualMark?: DecimalMark): AnyTensor {
-  const { name, cells, type } = column;
-  const refuse = (index: number, problem: string): never => {
-    throw new FileError(
-      table.file,
-      `row ${table.rows[index].number}, column "${name}": ${show(cells[index])} ${problem}`,
-    );
-  };
+  const { cells, type } = column;
+  const refuse = (index: number, problem: string): never => refuseCell(table, column, index, problem);
   if (type === 'string') return tensor(cells, { dtype: type });
   if (type === 'bool') {
     const toFlag = (cell: string, index: number): boolean =>

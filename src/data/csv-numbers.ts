@@ -4,6 +4,7 @@ export type DecimalMark = '.' | ',';
 
 const MISSING = /^(|na|n\/a|#n\/a|nan|null|none|\\n|[-–—?])$/i;
 const PLAIN = /^[+-]?\d+$/;
+const FULL_WIDTH = /[\uff01-\uff5e]/g;
 const LONGEST = 400;
 
 function pattern(mark: string, groups: string): RegExp {
@@ -20,8 +21,10 @@ export function spellNumber(cell: string, mark: DecimalMark): string | undefined
   if (PLAIN.test(cell)) return cell;
   if (cell.length > LONGEST) return undefined;
   const bare = cell
+    .replace(FULL_WIDTH, (character) => character.normalize('NFKC'))
     .replace(/\s?\p{Sc}\s?/u, '')
     .replace(/^\((.*)\)$/, '-$1')
+    .replace(/^(.*)[-−–]$/, '-$1')
     .replace(/^[−–]/, '-');
   if (/^[+-]?inf(inity)?$/i.test(bare)) return bare.startsWith('-') ? '-Infinity' : 'Infinity';
   const match = PATTERNS[mark].exec(bare);

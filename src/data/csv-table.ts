@@ -89,10 +89,9 @@ function checkRows({ file, names, rows, delimiter }: Table): void {
 }
 
 export function findTable(parser: typeof Papa, file: string, text: string, layout: Layout): Table {
-  const lines = text.replace(/\r\n?/g, '\n');
   // Excel reads and writes a first line that names the separator.
-  const hint = /^"?sep=(.)"?\n/i.exec(lines);
-  const body = hint ? lines.slice(hint[0].length) : lines;
+  const hint = /^"?sep=(.)"?\n/i.exec(text);
+  const body = hint ? text.slice(hint[0].length) : text;
   const delimiter = layout.delimiter ?? hint?.[1] ?? likeliestDelimiter(parser, body);
   const { data, errors } = parser.parse<string[]>(body, { delimiter, newline: '\n' });
   const firstNumber = hint ? 2 : 1;

@@ -5,9 +5,7 @@ import type { AnyTensor, Tensor } from '../core/tensor.js';
 import { COLUMN_TYPES, inferType, isNumber, isNumeric, toTensor, type Column, type ColumnType } from './csv-columns.js';
 import { evidentMark } from './csv-numbers.js';
 import { findTable, nameKey, type Table } from './csv-table.js';
-import { readSource } from './source.js';
-
-const MAX_BYTES = 2 ** 27;
+import { readTextSource } from './text.js';
 
 /** The options of {@link readCsv}. All but `columns` are needed only where a file leaves a doubt, and the error says so. */
 export interface CsvOptions<Columns> {
@@ -42,17 +40,8 @@ function checkCsvOptions(options: CsvOptions<Record<string, ColumnType>>): void 
   }
 }
 
-async function toText(file: string, bytes: Buffer, encoding = 'utf-8'): Promise<string> {
-  const { legacyHookDecode, normalizeEncoding } = await import('@exodus/bytes/encoding.js');
-  const known = normalizeEncoding(encoding);
-  if (!known) throw new ArgumentError('readCsv', `there is no encoding ${show(encoding)}`);
-  const text = legacyHookDecode(bytes, known);
-  if (!text.includes('\ufffd') && !text.includes('\0')) return text;
-  const advice = `save it as "CSV UTF-8", or give the option encoding, such as 'windows-1252' or 'utf-16le'`;
-  throw new FileError(file, `it is not text in the encoding ${known}; ${advice}`);
-}
-
-function pickColumns({ file, names, rows }: Table, wanted: Record<string, ColumnType> | undefined): Column[] {
+function pickColumns(table: Table, wanted: Record<string, ColumnType> | undefined): Column[] {
+  const { file, names, rows } = table;
   const cellsAt = (index: number): string[] => rows.map(({ cells }) => cells[index] ?? '');
   const placesBy = (key: (name: string) => string): Map<string, number[]> => {
     const places = new Map<string, number[]>();
@@ -70,7 +59,8 @@ function pickColumns({ file, names, rows }: Table, wanted: Record<string, Column
   if (wanted) return Object.entries(wanted).map(([name, type]) => ({ name, type, cells: cellsOf(name) }));
   return names.flatMap((name, index) => {
     const cells = name ? cellsOf(name) : cellsAt(index);
-    return name || cells.some(Boolean) ? [{ name: name || `column${index + 1}`, type: inferType(cells), cells }] : [];
+    const label = name || `column${index + 1}`;
+    return name || cells.some(Boolean) ? [{ name: label, type: inferType(table, label, cells), cells }] : [];
   });
 }
 
@@ -83,9 +73,8 @@ export async function readCsv<const Columns extends Record<string, ColumnType> =
   options: CsvOptions<Columns> = {},
 ): Promise<{ -readonly [Name in keyof Columns]: Tensor<Columns[Name]> }> {
   checkCsvOptions(options);
-  const { name: file, bytes } = await readSource('readCsv', source, MAX_BYTES);
+  const { name: file, text } = await readTextSource('readCsv', source, options.encoding);
   const { default: parser } = await import('papaparse');
-  const text = await toText(file, bytes, options.encoding);
   const table = findTable(parser, file, text, { ...options, wanted: Object.keys(options.columns ?? {}) });
   const number = table.header?.cells.find(isNumber);
   if (number !== undefined && options.header === undefined && !options.columns) {

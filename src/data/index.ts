@@ -10,3 +10,4 @@ export { readImage, writePng } from './images.js';
 export { Loader, type ColumnBatch } from './loader.js';
 export type { LoaderOptions } from './progression.js';
 export { StreamLoader, type StreamLoaderOptions } from './stream-loader.js';
+export { readText } from './text.js';

@@ -23,6 +23,8 @@ test.each(
     'titles and empty rows': `Members, by age\nExported today,,,\n,,,\n\n${clean.replace('\n"', '\n,,,\n"')}\n\n`,
     'empty columns and spaces': 'name , age,income,member,,\n Zoë ,31, 1234.5,true,,\n"Li, Wei",45,-80.25,false,,\n',
     'formatted numbers': 'name,age,income,member\nZoë,31.0,"$1,234.50",true\n"Li, Wei",4.5E+01,($80.25),false\n',
+    'full-width digits and a trailing minus':
+      'name,age,income,member\nZoë,３１,１２３４．５,true\n"Li, Wei",45,80.25-,false\n',
     'a repeated header': clean.replace('\n"', '\nname,age,income,member\n"'),
   }),
 )('%s', async (_, text) => {
@@ -49,6 +51,8 @@ test.each([
   ['a;b\n1.250;2', { decimal: ',' }, { a: [1250], b: [2] }],
   ['a;b\n1.250;2,5', {}, { a: [1250], b: [2.5] }],
   ['a,b\n1.250,2', {}, { a: [1.25], b: [2] }],
+  ['ticket\n17\nA/5\n23\nPC 9\n4', {}, { ticket: ['17', 'A/5', '23', 'PC 9', '4'] }],
+  ['a\n1\n2\nx', { columns: { a: 'string' } }, { a: ['1', '2', 'x'] }],
   ['a,b\n', {}, { a: [], b: [] }],
   [Buffer.from('a\n\x80 Zo\xeb', 'latin1'), { encoding: 'windows-1252' }, { a: ['€ Zoë'] }],
 ])('%j with %j', async (text, options, result) => expect(await read(text, options)).toEqual(result));
@@ -57,6 +61,10 @@ test.each([
   ['a;b\n1.250;2', {}, /row 2, column "a": '1.250' could have a decimal mark/],
   ['a,b\n"1,250",2', {}, /option decimal/],
   ['a;b\n1,5;2\n2.5;2', {}, /row 3, column "a": '2.5' is not a number with the decimal mark ","/],
+  ['a,b\nkg,m\n1,2\n3,4', {}, /row 2, column "a": 'kg' is text in a column of numbers/],
+  ['a\n1\n#DIV/0!\n3', {}, /row 3, column "a": '#DIV\/0!' is text/],
+  ['a\n10²', { columns: { a: 'int32' } }, /not a number/],
+  ['a\n-5-', { columns: { a: 'int32' } }, /not a number/],
   ['a\n1.5', { columns: { a: 'int32' } }, /not a whole number/],
   ['a\n3000000000', { columns: { a: 'int32' } }, /fits int32/],
   ['a,b\n,1', { columns: { a: 'int32' } }, /missing value/],
