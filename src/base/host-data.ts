@@ -4,6 +4,7 @@ import type { ComplexNumber, DType, FlatData, TypedArray } from './dtypes.js';
 import { ArgumentError, DTypeError, ShapeError } from './errors.js';
 import { show } from './options.js';
 import { MAX_RANK, checkShape, formatShape, sizeOf, type Shape } from './shapes.js';
+import { Leaf } from './tree.js';
 
 /** One value, or arrays of them nested to any depth. */
 export type Nested<T> = T | readonly Nested<T>[];
@@ -112,6 +113,8 @@ function pack(subject: string, elements: ArrayLike<unknown>, dtype: DType, shape
     const converted = convert(elements[index]);
     if (converted === undefined) {
       const where = position(isComplex(dtype) ? index >> 1 : index, shape);
+      if (elements[index] instanceof Leaf)
+        throw new ArgumentError(subject, `the data holds a tensor${where}; stack() joins tensors`);
       throw new DTypeError(subject, `${dtype} cannot hold ${show(elements[index])}${where}`);
     }
     packed[index] = converted;

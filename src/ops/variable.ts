@@ -10,6 +10,7 @@ import { scalarValue } from '../core/constants.js';
 import { checkDevice, onDevice } from '../core/devices.js';
 import { currentTracer, dispatch } from '../core/dispatch.js';
 import { execute } from '../core/eager.js';
+import { IndexedSlices } from '../core/indexed-slices.js';
 import { opNamed } from '../core/op.js';
 import { Tensor, checkTensor, type AnyTensor } from '../core/tensor.js';
 import type { ConcreteValue, Value, VariableInfo } from '../core/value.js';
@@ -65,8 +66,14 @@ export class Variable<D extends DType = 'float32'> extends Tensor<D> {
   }
 
   /** Adds `updates[i]` to row `indices[i]` in place, at a cost that does not depend on the number of rows. */
-  scatterAdd(indices: Indices, updates: Operand<D>): this {
-    return this.scatter('scatterAdd', 'ResourceScatterAdd', indices, updates);
+  scatterAdd(indices: Indices, updates: Operand<D>): this;
+  /** Adds a sparse gradient in place. */
+  scatterAdd(slices: IndexedSlices<D>): this;
+  scatterAdd(indices: Indices | IndexedSlices<D>, updates?: Operand<D>): this {
+    if (!(indices instanceof IndexedSlices))
+      return this.scatter('scatterAdd', 'ResourceScatterAdd', indices, updates as Operand<D>);
+    if (sameShape(indices.denseShape, this.shape)) return this.scatterAdd(indices.indices, indices.values);
+    throw new ShapeError('scatterAdd', 'the slices are of another shape', { variable: this, slices: indices });
   }
 
   /** @internal Applies one of the ResourceScatter ops. */

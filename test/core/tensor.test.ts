@@ -1,5 +1,20 @@
 import { inspect } from 'node:util';
-import { Rng, add, arange, eye, full, jit, linspace, ones, scope, tensor, variable, vmap, zeros } from 'tapeflow';
+import {
+  IndexedSlices,
+  Rng,
+  add,
+  arange,
+  eye,
+  full,
+  jit,
+  linspace,
+  ones,
+  scope,
+  tensor,
+  variable,
+  vmap,
+  zeros,
+} from 'tapeflow';
 import { describe, expect, test } from 'vitest';
 import { expectClose, expectError } from '../support/checks.js';
 
@@ -151,6 +166,10 @@ describe('variable', () => {
     expectError(() => v.assign(zeros([3])), 'SHAPE', /must have shape \[2\]/);
     expectError(() => v.assignAdd(tensor([1n, 2n])), 'DTYPE', /must be float32/);
     expectError(() => v.scatterAdd([0], zeros([1, 2])), 'SHAPE', /must have shape \[1\]/);
+    const slices = new IndexedSlices(tensor([1, 2]), tensor([2, 2], { dtype: 'int32' }), [3]);
+    expect(variable([0, 0, 5]).scatterAdd(slices).toArray()).toEqual([0, 0, 8]);
+    expectError(() => variable(zeros([4])).scatterAdd(slices), 'SHAPE', /another shape/);
+    expectError(() => tensor([v, v]), 'ARGUMENT', /a tensor at \[0\]; stack/);
     expectClose(v, [1, 2]);
   });
 });
