@@ -10,6 +10,17 @@ const scoped: Claim[] = [];
 let openScopes = 0;
 let closings = 0;
 
+/** A function that will run later, and may then use any claim that the open scopes had when it was made. */
+interface Borrower {
+  /** It may use the claims before this place in `scoped`. */
+  end: number;
+  /** What scopes have left to it. A loan is freed when its last borrower is done. */
+  readonly loans: { readonly claims: readonly Claim[]; borrowers: number }[];
+}
+
+/** Those that may use a claim of an open scope, oldest first. */
+let borrowers: Borrower[] = [];
+
 /** One claim on a value: the part of a Tensor that has to do with its lifetime. */
 export abstract class Claim extends Leaf {
   #value: Value | undefined;
@@ -66,6 +77,7 @@ export abstract class Claim extends Leaf {
     const closing = ++closings;
     if (result instanceof Claim) result.#returnedBy = closing;
     else if (isContainer(result)) for (const claim of claimsIn(result)) claim.#returnedBy = closing;
+    const owed = borrowers.length > 0 ? Claim.#lend(start, closing) : undefined;
     let end = start;
     for (let index = start; index < scoped.length; index++) {
       const claim = scoped[index];
@@ -74,14 +86,23 @@ export abstract class Claim extends Leaf {
       else claim.dispose();
     }
     while (scoped.length > end) scoped.pop();
-    if (--openScopes === 0) while (scoped.length > 0) scoped.pop()?.leaveScopes();
+    if (owed) for (const borrower of owed) borrower.end = end;
+    if (--openScopes > 0) return;
+    while (scoped.length > 0) scoped.pop()?.leaveScopes();
+    if (owed) borrowers = [];
   }
 
-  /** @internal Hands the claims made since `mark` to the collector, and returns them for the caller to dispose sooner. */
-  static takeFromScope(mark: number): Claim[] {
-    const taken = scoped.slice(mark).filter((claim) => claim.#tie === undefined && claim.#value !== undefined);
-    for (const claim of taken) claim.leaveScopes();
-    return taken;
+  /** Leaves to the borrowers made in a closing scope what it would free and they may use. Returns those borrowers. */
+  static #lend(start: number, closing: number): Borrower[] {
+    const owed = borrowers.slice(borrowers.findLastIndex(({ end }) => end <= start) + 1);
+    if (owed.length === 0) return owed;
+    const claims = scoped
+      .slice(start, owed[owed.length - 1].end)
+      .filter((claim) => claim.#tie === undefined && claim.#value !== undefined && claim.#returnedBy !== closing);
+    for (const claim of claims) claim.leaveScopes();
+    const loan = { claims, borrowers: owed.length };
+    for (const { loans } of owed) loans.push(loan);
+    return owed;
   }
 
   private refuseUse(): never {
@@ -111,9 +132,20 @@ export function openScope(): number {
   return scoped.length;
 }
 
-/** The point that the innermost scope has reached, for `Claim.takeFromScope`. */
-export function scopeMark(): number {
-  return scoped.length;
+/**
+ * For a closure that outlives the open scopes: what they hold now is not freed when they end, but when the returned
+ * function is called. If it never is, the collector frees it.
+ */
+export function borrowFromScopes(): () => void {
+  const borrower: Borrower = { end: scoped.length, loans: [] };
+  borrowers.push(borrower);
+  return () => {
+    const index = borrowers.lastIndexOf(borrower);
+    if (index >= 0) borrowers.splice(index, 1);
+    for (const loan of borrower.loans.splice(0)) {
+      if (--loan.borrowers === 0) for (const claim of loan.claims) claim.dispose();
+    }
+  };
 }
 
 /**

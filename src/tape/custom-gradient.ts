@@ -7,7 +7,7 @@ import { isDifferentiable } from '../base/dtypes.js';
 import { ArgumentError, GradientError } from '../base/errors.js';
 import { checkFunction, checkSynchronous, show } from '../base/options.js';
 import { locate, mapLeaves, type Located } from '../base/tree.js';
-import { Claim, scope, scopeMark } from '../core/claim.js';
+import { borrowFromScopes, scope } from '../core/claim.js';
 import { isTracked, withLayer } from '../core/dispatch.js';
 import type { AnyGradient } from '../core/indexed-slices.js';
 import { isTensor, wrap, type AnyTensor } from '../core/tensor.js';
@@ -55,7 +55,7 @@ function argumentGradients(
   });
 }
 
-function call(body: Body, given: unknown[], start: number): unknown {
+function call(body: Body, given: unknown[]): unknown {
   // Fresh identities tell a use of an argument from a use of the same tensor through the body's closure.
   const args = mapLeaves<AnyTensor>(given, (leaf, _, inLayer) => (inLayer ? leaf : identity(leaf))) as unknown[];
   const sources = differentiableIn(args).filter(({ inLayer }) => !inLayer);
@@ -65,13 +65,13 @@ function call(body: Body, given: unknown[], start: number): unknown {
   const tape = new Recording({
     watches: (value) => value.id < firstInside && !own.has(value) && isTracked(value) && captured.push(wrap(value)) > 0,
   });
-  let made: Claim[] = [];
+  let giveBack: (() => void) | undefined;
   let backward: GradientClosure['held'] = () => [];
   const closure: GradientClosure = new Shared(
     (gradients, needed) => backward(gradients, needed),
     () => {
       tape.release();
-      made.forEach((claim) => claim.dispose());
+      giveBack?.();
     },
   );
   try {
@@ -104,7 +104,8 @@ function call(body: Body, given: unknown[], start: number): unknown {
       });
       return [...forArguments, ...inputs.slice(own.size).map((input) => found[wanted.indexOf(input)] ?? null)];
     };
-    made = Claim.takeFromScope(start);
+    // `gradient` may use what the body made, and anything else that is in reach of it.
+    giveBack = borrowFromScopes();
     const outputs = withDerivative(
       inputs,
       results.map(({ leaf }) => leaf),
@@ -130,5 +131,5 @@ export function customGradient<Args extends unknown[] = AnyTensor[], Result = An
   body: (...args: Args) => CustomGradientResult<Args, Result>,
 ): (...args: Args) => Result {
   checkFunction('customGradient', body);
-  return (...args) => scope(() => call(body as unknown as Body, args, scopeMark()) as Result);
+  return (...args) => scope(() => call(body as unknown as Body, args) as Result);
 }

@@ -1,4 +1,16 @@
-import { GradientTape, IndexedSlices, customGradient, grad, jvp, raw, scope, tensor, variable, zeros } from 'tapeflow';
+import {
+  GradientTape,
+  IndexedSlices,
+  customGradient,
+  grad,
+  jvp,
+  raw,
+  scope,
+  tensor,
+  variable,
+  vjp,
+  zeros,
+} from 'tapeflow';
 import { expect, test } from 'vitest';
 import { expectClose, expectError, expectNoLeak } from '../support/checks.js';
 
@@ -13,6 +25,27 @@ test('replaces the gradient, and its closure outlives the scope of the call', ()
     const f = (x) => scope(() => doubled(x.mul(3)));
     expectClose([f(f64(0)), grad(f)(f64(0)), grad(grad(f))(f64(0)), jvp(f, f64(0), f64(1))[1]], [1, 6, 18, 6]);
   });
+});
+
+test('its closure may use what an ended scope made before the call, which is then freed with the tape', () => {
+  const twice = (x) => {
+    const [slope, e] = [f64(2), x.exp()];
+    const y = scope(() => customGradient((z) => ({ value: z.add(z), gradient: (dy) => dy.mul(slope) }))(x));
+    return customGradient((z) => ({ value: z.add(0), gradient: (dy) => dy.mul(e.div(e)) }))(y);
+  };
+  expectNoLeak(() => {
+    const [, pullback] = vjp((x) => twice(scope(() => twice(x))), f64(1));
+    expectClose([pullback(f64(1)), pullback(f64(2))], [4, 8]);
+    pullback.dispose();
+  });
+
+  const [tape, x] = [new GradientTape(), f64(1)];
+  tape.watch(x);
+  let before, after;
+  tape.record(() => scope(() => void ((before = f64(0)), twice(x), (after = f64(0)))));
+  expect([before.isDisposed, after.isDisposed]).toEqual([false, true]);
+  tape.dispose();
+  expect(before.isDisposed).toBe(true);
 });
 
 test("hides the body's own NaN, and ops with no rule", () => {

@@ -3,7 +3,7 @@ import fc from 'fast-check';
 import * as tf from 'tapeflow';
 import { expect, test } from 'vitest';
 import { activity } from '../../src/core/activity.js';
-import { scopeMark } from '../../src/core/claim.js';
+import { Claim, openScope } from '../../src/core/claim.js';
 import { isBare } from '../../src/core/dispatch.js';
 import { expectClose } from '../support/checks.js';
 
@@ -69,7 +69,9 @@ function command(label, action) {
     toString: () => JSON.stringify(label),
     run(model, real) {
       tf.scope(() => void action(model, real));
-      expect([isBare(), scopeMark()]).toEqual([true, 0]);
+      const stillScoped = openScope();
+      Claim.closeScope(stillScoped, undefined);
+      expect([isBare(), stillScoped]).toEqual([true, 0]);
       expect([activity.observer, activity.backwardOf, activity.checkGradient, activity.device]).toEqual(
         Array(4).fill(undefined),
       );
