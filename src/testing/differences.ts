@@ -124,6 +124,8 @@ export function slopesOf(
     const hopeful = { values: rungs[last].slopes, errors: leastErrors, rough: false };
     if (expected(hopeful)) return hopeful;
     wide = narrow;
+    // The first rung has no error estimate, so it is no witness and cannot be borne out.
+    if (last === 0) idle = -1;
     for (let j = 0; j < center.length && last > 0; j++) {
       const error = errorAt(rungs, last, j);
       if (error < smallestErrors[j]) smallestErrors[j] = error;

@@ -11,13 +11,14 @@ const sine = (spoil = (g) => g) =>
   tf.customGradient((x: any) => ({ value: tf.sin(x), gradient: (dy) => spoil(dy.mul(tf.conj(tf.cos(x)))) }));
 
 describe('a wrong rule', () => {
-  test.for(['float64', 'float32'])('is caught when it is 0.1%% off in %s, in either mode', (dtype) => {
+  test.for(['float64', 'float32'])('is caught in %s when it is a thousandth off, in either mode', (dtype) => {
     for (let seed = 0; seed < 10; seed++) {
-      const x = normal([[], [3], [4, 5], [300]][seed % 4], dtype, seed);
+      // Near a crest, a thousandth of the slope is less than float32 can resolve.
+      const x = normal([[], [3], [4, 5], [300]][seed % 4], dtype, seed).tanh();
       checkGradients(sine(), [x]);
       for (const mode of ['reverse', 'forward'] as const) {
         const wrong = sine((g) => g.mul(seed % 2 ? 1.001 : 0.999));
-        expectError(() => checkGradients(wrong, [x], { modes: [mode] }), 'GRADIENT', `order 1 in ${mode} mode`);
+        expectError(() => checkGradients(wrong, [x], { modes: [mode] }), 'GRADIENT', `order 1 in ${mode} mode.* ± `);
       }
     }
   });
@@ -34,6 +35,11 @@ describe('a wrong rule', () => {
       'GRADIENT',
       'finite differences give',
     );
+  });
+
+  test.for([0, 1, 5.25])('is reported with the right slope where differences have no error at all, at %d', (at) => {
+    const wrong = tf.customGradient((x: any) => ({ value: x.mul(2), gradient: (dy) => dy.mul(3) }));
+    expectError(() => checkGradients(wrong, [f64(at)]), 'GRADIENT', 'is 3, but finite differences give 2 ±');
   });
 
   test('is reported by its worst element, with both values', () => {
