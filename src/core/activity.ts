@@ -13,14 +13,24 @@ export interface ForwardCall {
 /** Wraps each kernel run: it must call `run` once, and return its result. */
 export type Observer = (op: Op, inputs: readonly Value[], attrs: Attrs, run: () => Value[]) => Value[];
 
+/** Follows one backward pass, or the tangents of one `jvp`, to find where a NaN or an infinity in its results began. */
+export interface Audit {
+  /** Sees a derivative of the forward value `of`, which `call` made from the derivatives of `from`. */
+  note(derivative: Value, of: Value, from: readonly Value[], call: ForwardCall): void;
+  /** Throws if a finished derivative is not finite. */
+  judge(derivative: Value, of: Value): void;
+  /** Runs `fn`, which works out the tangents of `call` and is judged by them alone. */
+  overlook<T>(call: ForwardCall, fn: () => T): T;
+}
+
 interface Activity {
   /** The device that `withDevice` chose, such as `CPU:1`. */
   device: string | undefined;
   observer: Observer | undefined;
   /** Set while a backward function runs. */
   backwardOf: ForwardCall | undefined;
-  /** Set under `detectAnomaly`: sees each gradient that a backward function returns. */
-  checkGradient: ((gradient: Value, of: ForwardCall) => void) | undefined;
+  /** Set under `detectAnomaly`. */
+  beginAudit: ((pass: 'backward pass' | 'forward derivative') => Audit) | undefined;
   /** Kernels run so far. */
   opCount: number;
 }
@@ -30,7 +40,7 @@ export const activity: Activity = {
   device: undefined,
   observer: undefined,
   backwardOf: undefined,
-  checkGradient: undefined,
+  beginAudit: undefined,
   opCount: 0,
 };
 

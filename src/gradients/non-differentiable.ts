@@ -4,12 +4,24 @@ const REASONS: Readonly<Record<string, string>> = {
   'it stops gradients': 'stopGradient StopGradient',
   'it is a comparison': `Equal NotEqual Greater GreaterEqual Less LessEqual ApproximateEqual IsNan IsInf IsFinite
     InTopK InTopKV2`,
-  'its result is an index': `ArgMax ArgMin Where Bucketize LowerBound UpperBound HistogramFixedWidth NonMaxSuppressionV2
-    NonMaxSuppressionV3 NonMaxSuppressionV4 Multinomial StatelessMultinomial`,
-  'it reads only the shape': 'Shape ShapeN Size Rank ZerosLike OnesLike VariableShape VarIsInitializedOp',
+  'it works on bools or bits': `LogicalAnd LogicalOr LogicalNot All Any ToBool BitwiseAnd BitwiseOr BitwiseXor Invert
+    LeftShift RightShift PopulationCount`,
+  'its result is an index': `ArgMax ArgMin Where Bucketize LowerBound UpperBound InvertPermutation UnravelIndex
+    NonMaxSuppression NonMaxSuppressionV2 NonMaxSuppressionV3 NonMaxSuppressionV4 NonMaxSuppressionWithOverlaps`,
+  'its result is a count': 'HistogramFixedWidth EditDistance DebugNanCount',
+  'it draws whole numbers at random': `Multinomial StatelessMultinomial RandomPoissonV2 StatelessRandomPoisson
+    StatelessRandomBinomial StatefulRandomBinomial RandomUniformInt StatelessRandomUniformInt
+    StatelessRandomUniformIntV2 StatelessRandomUniformFullInt StatelessRandomUniformFullIntV2 StochasticCastToInt`,
+  // Draws that depend smoothly on a parameter, as a gamma variate does, have a derivative and are not here.
+  'it draws from a fixed distribution': `RandomUniform RandomStandardNormal TruncatedNormal StatelessRandomUniform
+    StatelessRandomUniformV2 StatelessRandomNormal StatelessRandomNormalV2 StatelessTruncatedNormal
+    StatelessTruncatedNormalV2`,
+  'it has no result': 'Assert PrintV2',
+  'it reads only the shape': 'Shape ShapeN Size Rank ZerosLike OnesLike VariableShape VarIsInitializedOp BroadcastArgs',
   'it is a write to a variable': `AssignVariableOp AssignAddVariableOp AssignSubVariableOp DisableCopyOnRead NextSeed
     ResourceScatterAdd ResourceScatterSub ResourceScatterMul ResourceScatterDiv ResourceScatterMin ResourceScatterMax
-    ResourceScatterUpdate ResourceScatterNdAdd ResourceScatterNdSub ResourceScatterNdUpdate
+    ResourceScatterUpdate ResourceScatterNdAdd ResourceScatterNdSub ResourceScatterNdUpdate ResourceScatterNdMax
+    ResourceScatterNdMin ResourceStridedSliceAssign
     ResourceApplyGradientDescent ResourceApplyMomentum ResourceApplyAdam ResourceApplyAdagradV2 ResourceApplyRMSProp`,
 };
 

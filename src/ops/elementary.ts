@@ -47,7 +47,7 @@ export function logaddexp<D extends Float = 'float32'>(a: Operand<D>, b: Operand
     const isFirst = greaterEqual(x, y);
     const [larger, smaller] = [where(isFirst, x, y), where(isFirst, y, x)];
     const sameInfinity = logicalAnd(isInf(x), equal(x, y));
-    return add(larger, softplus(where(sameInfinity, -Infinity, sub(smaller, larger))));
+    return add(larger, softplus(sub(where(sameInfinity, -Infinity, smaller), where(sameInfinity, 0, larger))));
   });
 }
 

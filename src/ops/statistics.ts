@@ -6,9 +6,10 @@ import { apply } from '../core/apply.js';
 import { vectorValue } from '../core/constants.js';
 import type { AnyTensor, Tensor } from '../core/tensor.js';
 import { div, maximum, mul, pow, sqrt, square, sub } from './arithmetic.js';
-import { equal, where } from './comparison.js';
+import { equal, greater, where } from './comparison.js';
 import { conj } from './conversion.js';
 import { stopGradient } from './identity.js';
+import { isFinite, logicalAnd } from './logic.js';
 import { magnitude, realPart } from './matrices.js';
 import { DIFFERENTIABLE } from './operands.js';
 import { inFullPrecision } from './precision.js';
@@ -60,7 +61,7 @@ export function std<D extends Differentiable>(x: Tensor<D>, options: VarianceOpt
 /** With the largest size factored out, no power overflows. */
 function powerNorm(sizes: AnyTensor, ord: number, axis: number[], keepDims?: boolean): AnyTensor {
   const largest = max(stopGradient(sizes), { axis, keepDims: true });
-  const unit = where(apply('IsFinite', [div(largest, largest)]), largest, 1);
+  const unit = where(logicalAnd(isFinite(largest), greater(largest, 0)), largest, 1);
   const total = sum(pow(div(sizes, unit), ord), { axis, keepDims: true });
   const scaled = rootOf(total, (positive) => pow(positive, 1 / ord));
   return keepDims || axis.length === 0 ? mul(scaled, unit) : squeeze(mul(scaled, unit), { axis });

@@ -5,7 +5,7 @@
 import { GradientError, describe } from '../base/errors.js';
 import { show } from '../base/options.js';
 import { isKnown, sameShape } from '../base/shapes.js';
-import { activity, type ForwardCall } from '../core/activity.js';
+import { activity, type Audit, type ForwardCall } from '../core/activity.js';
 import { Claim, openScope, scope } from '../core/claim.js';
 import { hasSeveralDevices } from '../core/devices.js';
 import { IndexedSlices, type AnyGradient } from '../core/indexed-slices.js';
@@ -90,12 +90,17 @@ function checkShapesKnown({ op, inputs, outputs }: Entry): void {
   throw new GradientError(op.name, `jit cannot differentiate it, since a shape depends on the data; ${advice}`, inputs);
 }
 
+function elementsOf(gradient: NonNullable<AnyGradient>): Value {
+  return (gradient instanceof IndexedSlices ? gradient.values : gradient).value;
+}
+
 function propagate(
   entry: Entry,
   sums: Accumulator,
   reached: Set<Value>,
   sources: Set<Value>,
-  events?: SparseEvent[],
+  events: SparseEvent[] | undefined,
+  audit: Audit | undefined,
 ): void {
   const { inputs, outputs, tracked, backward } = entry as Entry & { tracked: boolean[]; backward: BackwardFunction };
   if (outputs[0].owner !== undefined) checkShapesKnown(entry);
@@ -112,7 +117,7 @@ function propagate(
     if (gradient === null) continue;
     const sparse = gradient instanceof IndexedSlices;
     if (sparse) events?.push({ kind: 'made', value: inputs[index], entry });
-    activity.checkGradient?.((sparse ? gradient.values : gradient).value, entry);
+    audit?.note(elementsOf(gradient), inputs[index], outputs, entry);
     sums.add(inputs[index], gradient);
   }
 }
@@ -130,6 +135,7 @@ export function backpropagate(entries: readonly Entry[], { seeds, sources, consu
   const wanted = new Set(sources);
   const sums = new Accumulator((value) => events?.push({ kind: 'merged', value }));
   const { backwardOf: outerCall, device: outerDevice } = activity;
+  const audit = activity.beginAudit?.('backward pass');
   try {
     scope(() => seeds.forEach(([target, seed]) => reached.has(target) && sums.add(target, seed)));
     for (let index = entries.length - 1; index >= 0; index--) {
@@ -139,7 +145,7 @@ export function backpropagate(entries: readonly Entry[], { seeds, sources, consu
         try {
           activity.backwardOf = entry;
           activity.device = entry.device ?? outerDevice;
-          if (entry.inputs.some((input) => reached.has(input))) propagate(entry, sums, reached, wanted, events);
+          if (entry.inputs.some((input) => reached.has(input))) propagate(entry, sums, reached, wanted, events, audit);
         } finally {
           activity.backwardOf = outerCall;
           activity.device = outerDevice;
@@ -152,6 +158,7 @@ export function backpropagate(entries: readonly Entry[], { seeds, sources, consu
     return scope(() =>
       sources.map((source, index) => {
         const gradient = separate(sums.take(source, lastUse.get(source) !== index));
+        if (gradient) audit?.judge(elementsOf(gradient), source);
         return hasSeveralDevices() ? gradientMovedTo(gradient, source.device) : gradient;
       }),
     );

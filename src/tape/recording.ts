@@ -66,7 +66,7 @@ export class Recording implements Interpreter {
 
     const { outputs, backward } = differentiate(op, inputs, attrs, tracked);
     if (backward.saved.length > 0) this.claims.push(backward.saved);
-    const site = activity.checkGradient && callSite();
+    const site = activity.beginAudit && callSite();
     this.entries.push({ op, inputs, outputs, tracked, backward, site, device: activity.device });
     for (const output of outputs) this.states.set(output, !hasRule || canHaveGradient(output));
     return outputs;

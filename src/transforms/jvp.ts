@@ -4,6 +4,7 @@ import { isDifferentiable } from '../base/dtypes.js';
 import { GradientError } from '../base/errors.js';
 import { checkFunction } from '../base/options.js';
 import { locate } from '../base/tree.js';
+import { activity, callSite } from '../core/activity.js';
 import { scope } from '../core/claim.js';
 import { dispatch, isTracked, withLayer, type Interpreter } from '../core/dispatch.js';
 import { densify } from '../core/indexed-slices.js';
@@ -26,11 +27,12 @@ import type { DenseGradients } from '../tape/gradient-types.js';
 import { layOut, matching } from '../tape/sources.js';
 import { denseResult, freshSources } from './arguments.js';
 import { grad } from './grad.js';
-import { outputTangents } from './tangents.js';
+import { outputTangents, type Primal, type Tangents } from './tangents.js';
 
 class Forward implements Interpreter {
   /** A tangent that could not be computed is an error, thrown only if it reaches the result. */
   private readonly tangents = new Map<Value, Value | GradientError>();
+  private readonly audit = activity.beginAudit?.('forward derivative');
 
   set(primal: Value, tangent: AnyTensor | GradientError): void {
     if (this.tangents.has(primal)) return;
@@ -42,6 +44,7 @@ class Forward implements Interpreter {
   tangentOf(primal: AnyTensor): AnyTensor {
     const tangent = this.tangents.get(primal.value);
     if (tangent instanceof GradientError) throw tangent;
+    if (tangent) this.audit?.judge(tangent, primal.value);
     return movedTo(tangent ? identity(wrap(tangent)) : zerosOf(primal), primal.device);
   }
 
@@ -61,7 +64,7 @@ class Forward implements Interpreter {
     try {
       if (!outputs.some(canHaveGradient)) return outputs;
       scope(() => {
-        const tangents = outputTangents(
+        const tangents = this.tangentsFrom(
           { op, inputs, outputs, attrs, backward },
           given.map((tangent) => tangent && wrap(tangent as Value)),
         );
@@ -81,6 +84,15 @@ class Forward implements Interpreter {
 
   release(): void {
     for (const primal of this.tangents.keys()) this.forget(primal);
+  }
+
+  private tangentsFrom(primal: Primal, given: Tangents): Tangents {
+    const { audit } = this;
+    if (!audit) return outputTangents(primal, given);
+    const call = { op: primal.op, inputs: primal.inputs, site: callSite() };
+    const tangents = audit.overlook(call, () => outputTangents(primal, given));
+    primal.outputs.forEach((output, at) => tangents[at] && audit.note(tangents[at].value, output, call.inputs, call));
+    return tangents;
   }
 
   private fail(outputs: Value[], failure: GradientError, whateverTheDType: boolean): Value[] {

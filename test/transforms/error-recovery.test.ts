@@ -72,7 +72,7 @@ function command(label, action) {
       const stillScoped = openScope();
       Claim.closeScope(stillScoped, undefined);
       expect([isBare(), stillScoped]).toEqual([true, 0]);
-      expect([activity.observer, activity.backwardOf, activity.checkGradient, activity.device]).toEqual(
+      expect([activity.observer, activity.backwardOf, activity.beginAudit, activity.device]).toEqual(
         Array(4).fill(undefined),
       );
       expectClose(real.w, model.w, 1e-5);

@@ -67,7 +67,7 @@ class JittedFunction {
   call(args: unknown[]): unknown {
     if (this.disposed) throw new DisposedError('jit', 'the function was disposed');
     // Tapes, transforms and detectAnomaly must see each op.
-    if (!isBare() || activity.checkGradient) return scope(() => this.f(...args));
+    if (!isBare() || activity.beginAudit) return scope(() => this.f(...args));
     if (this.pending > 0) throw new TraceError('jit', 'this call would overtake an async one; await that first');
     const [entry, inputs] = this.prepare(args);
     const { observer } = activity;
