@@ -21,7 +21,7 @@ function badInteger(d: Draw, near: number, isWide: boolean): number {
   return d.pick(0, 0, -1, -1, -2, -7, 1, 2, 3, 9, 100, near + 1, near - 1, -near, 2 * near);
 }
 
-function spoilShape(shape: number[], d: Draw): number[] {
+export function spoilShape(shape: number[], d: Draw): number[] {
   const axis = anyIndex(shape, d);
   return d.pick(
     () => [],

@@ -10,7 +10,10 @@ import { root } from '../../test/support/child.js';
 
 export interface Outcome {
   kind: 'answered' | 'refused' | 'bare error' | 'death' | 'hang' | 'skipped';
-  result?: any;
+  /** The call, in words. */
+  words?: string;
+  /** The shape and a checksum of each output of a raw op. */
+  result?: [shape: string, checksum: number | null][];
   detail?: string;
 }
 
@@ -80,12 +83,17 @@ export class Supervisor {
     const command = [process.execPath, join(this.folder, 'child.js'), file, String(outcomes.length)];
     const child = spawn('prlimit', ['--core=0', `--data=${MEMORY_BYTES}`, ...command], {
       env,
-      cwd: this.folder,
+      cwd: mkdtempSync(join(this.folder, 'files-')),
       stdio: ['ignore', 'ignore', 'pipe', 'pipe'],
     });
     let stderr = '';
     child.stderr.on('data', (text) => (stderr = (stderr + text).slice(-20_000)));
-    createInterface({ input: child.stdio[3] as Readable }).on('line', (line) => outcomes.push(JSON.parse(line)));
+    let words: string | undefined;
+    createInterface({ input: child.stdio[3] as Readable }).on('line', (line) => {
+      const message = JSON.parse(line);
+      if (typeof message === 'string') words = message;
+      else outcomes.push({ ...message, words });
+    });
     let since = { count: -1, seconds: 0, ticks: 0 };
     const watch = setInterval(() => {
       const seconds = processorSeconds(child.pid);
@@ -94,7 +102,7 @@ export class Supervisor {
     }, 1000);
     child.on('exit', () => clearInterval(watch));
     const [status, signal] = await once(child, 'close');
-    if (child.killed) return { kind: 'hang' };
-    return status === 0 ? undefined : { kind: 'death', detail: `${signal ?? status} ${causeIn(stderr)}` };
+    if (child.killed) return { kind: 'hang', words };
+    return status === 0 ? undefined : { kind: 'death', words, detail: `${signal ?? status} ${causeIn(stderr)}` };
   }
 }

@@ -96,7 +96,7 @@ export async function validCalls(): Promise<Record<string, Call[]>> {
   try {
     scope(callTheRest);
     for (const reference of readCases('ops')) attempt(() => replay({ ...reference, second: null, tol: Infinity }));
-    for (const example of EXAMPLES) attempt(() => example.run(example.make()));
+    for (const example of EXAMPLES.filter(({ isPure }) => isPure)) attempt(() => example.run(example.make()));
     for (const record of records) {
       for (const dtype of ['float32', 'float32', 'float32', 'float32', 'float64', 'complex64'] as const) {
         if (record.dtypes && !record.dtypes.includes(dtype)) continue;
