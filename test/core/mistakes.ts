@@ -1,6 +1,7 @@
 // Mistakes on which the bare engine aborts, or gives garbage with no error. Each is made eagerly and under jit.
 import assert from 'node:assert/strict';
-import { Rng, cast, full, jit, ones, raw, tensor, variable, zeros } from 'tapeflow';
+import { Rng, Tensor, cast, full, jit, ones, raw, tensor, variable, zeros } from 'tapeflow';
+import { FINDINGS, type Finding } from './findings.js';
 
 /** Calls `f` with the arguments, which are symbolic under jit. */
 type Way = (f: (...args: any[]) => any, ...args: any[]) => any;
@@ -35,7 +36,20 @@ function leavesVariable(message: RegExp, write: (v: any, indices: any) => void, 
   };
 }
 
+/** The tensors among the inputs are symbolic under jit. */
+function fromSweep([op, mistake, make, expected]: Finding): [string, (run: Way) => void] {
+  const check = (run: Way) => {
+    const args = make();
+    const tensors = Object.fromEntries(Object.entries(args).filter(([, value]) => value instanceof Tensor));
+    const f = (given) => raw[op]({ ...args, ...given });
+    if (expected instanceof RegExp) refused(expected, f, () => [tensors])(run);
+    else assert.deepEqual([run(f, tensors)].flat()[0].toArray(), expected);
+  };
+  return [`${op} with ${mistake}`, check];
+}
+
 export const MISTAKES: Record<string, (run: Way) => void> = {
+  ...Object.fromEntries(FINDINGS.map(fromSweep)),
   'a negative size': refused(/sizes are whole numbers/, () => zeros([-1, 2])),
   'a size that overflows': refused(/too many elements/, () => zeros([2 ** 40, 2 ** 40])),
   'rank 255': refused(/past the limit/, () => tensor([1], { shape: Array(255).fill(1) })),

@@ -18,7 +18,10 @@ export interface Example {
 export const EXAMPLES: Example[] = [];
 
 const counting = (shape: number[], element: (index: number) => unknown, dtype: string) =>
-  t.tensor(Array.from({ length: shape.reduce((a, b) => a * b, 1) }, (_, index) => element(index)), { shape, dtype });
+  t.tensor(
+    Array.from({ length: shape.reduce((a, b) => a * b, 1) }, (_, index) => element(index)),
+    { shape, dtype },
+  );
 const x = (...shape: number[]) => counting(shape, (index) => 0.1 + ((index * 7) % 11) / 13, 'float32');
 const ints = (...shape: number[]) => counting(shape, (index) => index % 2, 'int32');
 const mask = (...shape: number[]) => counting(shape, (index) => index % 3 === 0, 'bool');
@@ -53,8 +56,11 @@ pure(
   log1p log2 neg real reciprocal relu round rsqrt sigmoid sign sin sinh sqrt square stopGradient tan tanh trunc flatten
   onesLike zerosLike
   ${within('nn', 'hardSigmoid hardSwish logSigmoid mish relu6 selu silu softplus softsign')}
-  ${within('special', `dawsn digamma erf erfc erfinv expi fresnelCos fresnelSin gammaln i0 i0e i1 i1e j0 j1 k0 k0e k1 k1e
-  logit ndtr ndtri spence y0 y1`)}`,
+  ${within(
+    'special',
+    `dawsn digamma erf erfc erfinv expi fresnelCos fresnelSin gammaln i0 i0e i1 i1e j0 j1 k0 k0e k1 k1e
+  logit ndtr ndtri spence y0 y1`,
+  )}`,
   () => [x(2, 3)],
 );
 pure(
@@ -118,7 +124,7 @@ pure('matmul', () => [x(2, 2, 3), x(3, 2), {}]);
 pure('dot outer linalg.cross', () => [x(3), x(3)]);
 pure('einsum', () => ['bij,jk->bik', x(2, 2, 3), x(3, 2)]);
 pure(within('linalg', 'cholesky det eig eigh eigvals eigvalsh inv pinv slogdet sqrtm svdvals'), () => [square()]);
-pure(within('linalg', 'diag diagEmbed diagonal qr svd trace tril triu'), () => [square(), {}]);
+pure(within('linalg', 'diag diagEmbed diagonal norm qr svd trace tril triu'), () => [square(), {}]);
 pure(within('linalg', 'lstsq solveTriangular'), () => [square(), x(3, 2), {}]);
 pure('linalg.solve', () => [square(), x(3, 2)]);
 pure('linalg.matrixPower', () => [square(), 3]);
@@ -126,7 +132,21 @@ pure('linalg.solveTridiagonal', () => [x(2), t.add(x(3), 3), x(2), x(3, 2)]);
 pure(within('fft', 'fft fft2 fftn ifft ifft2 ifftn irfft irfft2 irfftn'), () => [z(2, 3, 4), {}]);
 pure(within('fft', 'rfft rfft2 rfftn'), () => [x(2, 3, 4), {}]);
 
+// Images
+pure(within('image', 'flipLeftRight flipUpDown hsvToRgb rgbToGrayscale rgbToHsv'), () => [x(2, 4, 4, 3)]);
+pure('image.rot90', () => [x(2, 4, 4, 3), {}]);
+pure('image.crop', () => [x(2, 4, 4, 3), [2, 3], {}]);
+for (const method of ['bilinear', 'bicubic', 'nearest'])
+  pure('image.resize', () => [x(2, 4, 4, 3), [2, 5], { method }]);
+pure('image.cropAndResize', () => [x(2, 4, 4, 3), x(2, 4), [2, 3], {}]);
+pure('image.extractPatches', () => [x(2, 4, 4, 3), { size: 2 }]);
+pure('image.transform', () => [x(2, 4, 4, 3), x(2, 3), {}]);
+pure('image.rotate', () => [x(2, 4, 4, 3), x(2), {}]);
+
 // Networks
+pure('nn.avgPool3d nn.maxPool3d', () => [x(1, 3, 3, 3, 2), { size: 2 }]);
+pure('nn.localResponseNorm', () => [x(2, 3, 3, 4), {}]);
+pure('nn.ctcLoss', () => [{ logits: x(2, 5, 3), labels: t.add(ints(2, 2), 1) }]);
 pure('nn.conv1d', () => [x(2, 5, 2), x(2, 2, 3), { stride: 1 }]);
 pure(within('nn', 'conv2d convTranspose2d depthwiseConv2d'), () => [x(2, 4, 4, 2), x(2, 2, 2, 2), { stride: [1, 1] }]);
 pure('nn.conv3d', () => [x(1, 3, 3, 3, 2), x(2, 2, 2, 2, 1), { padding: 'same' }]);
@@ -182,27 +202,40 @@ impure('vjp', () => [t.square, x(3), x(3)], (vjp, f, a, cotangent) => vjp(f, a)[
 impure('scan', () => [(carry, row) => [t.add(carry, row), row], x(3), x(2, 3), {}], undefined, true);
 impure('cond', () => [mask(), () => x(2), () => x(2)], undefined, true);
 impure('testing.checkGradients', () => [loss, [x(2)], { order: 1 }]);
+impure(within('testing.arbitraries', 'shape tensorData'), () => [{}]);
+impure('testing.arbitraries.broadcastableShapes', () => [2, {}]);
 impure(
   'customGradient',
   () => [(a) => ({ value: t.square(a), gradient: (g) => g }), x(3)],
   (customGradient, body, a) => t.grad((b) => t.sum(customGradient(body)(b)))(a),
 );
-impure('customGradient', () => [x(3), x(3)], (customGradient, value, gradient) =>
-  t.grad((b) => t.sum(customGradient(() => ({ value, gradient: () => gradient }))(b)))(x(3)),
+impure(
+  'customGradient',
+  () => [x(3), x(3)],
+  (customGradient, value, gradient) =>
+    t.grad((b) => t.sum(customGradient(() => ({ value, gradient: () => gradient }))(b)))(x(3)),
 );
-impure('rule registerGradient', () => [t.raw.Neg, 'x', ['x'], (g) => g, 'Neg'], (_, op, input, reads, gradient, name) => {
-  const registration = t.registerGradient(name, t.rule(op).wrt(input, reads, gradient));
-  try {
-    return t.grad((a) => t.sum(t.neg(a)))(x(3));
-  } finally {
-    registration.dispose();
-  }
-});
-impure('GradientTape', () => [{}, params(), () => x(2)], (Tape, options, watched, f) => {
-  const tape = new Tape(options);
-  tape.watch(watched);
-  return tape.record(f);
-});
+impure(
+  'rule registerGradient',
+  () => [t.raw.Neg, 'x', ['x'], (g) => g, 'Neg'],
+  (_, op, input, reads, gradient, name) => {
+    const registration = t.registerGradient(name, t.rule(op).wrt(input, reads, gradient));
+    try {
+      return t.grad((a) => t.sum(t.neg(a)))(x(3));
+    } finally {
+      registration.dispose();
+    }
+  },
+);
+impure(
+  'GradientTape',
+  () => [{}, params(), () => x(2)],
+  (Tape, options, watched, f) => {
+    const tape = new Tape(options);
+    tape.watch(watched);
+    return tape.record(f);
+  },
+);
 for (const method of ['gradient', 'explain', 'toDot', 'toMermaid']) {
   const make = () => {
     const [tape, w] = [new t.GradientTape(), t.variable(x(3))];
@@ -210,23 +243,49 @@ for (const method of ['gradient', 'explain', 'toDot', 'toMermaid']) {
     const args = { gradient: [y, { w }, { outputGradients: x(3) }], explain: [y, w] }[method] ?? [{ w }];
     return Object.assign(args, { tape });
   };
-  EXAMPLES.push({ name: `GradientTape#${method}`, make, run: (args: any) => args.tape[method](...args), isPure: false });
+  EXAMPLES.push({
+    name: `GradientTape#${method}`,
+    make,
+    run: (args: any) => args.tape[method](...args),
+    isPure: false,
+  });
 }
 
 // Training
-impure('SGD Adam AdamW RMSprop Adagrad', () => [params(), { learningRate: 0.1 }, grads()], (Optimizer, p, options, g) =>
-  new Optimizer(p, options).step(g),
+impure(
+  'SGD Adam AdamW RMSprop Adagrad',
+  () => [params(), { learningRate: 0.1 }, grads()],
+  (Optimizer, p, options, g) => new Optimizer(p, options).step(g),
 );
-impure('SGD Adam AdamW RMSprop Adagrad', () => [{}, x(2, 3), ints(2), [2, 3]], (Optimizer, options, ...slices) =>
-  new Optimizer([t.variable(x(2, 3))], options).step([new t.IndexedSlices(...slices)]),
+impure(
+  'SGD Adam AdamW RMSprop Adagrad',
+  () => [{}, x(2, 3), ints(2), [2, 3]],
+  (Optimizer, options, ...slices) =>
+    new Optimizer([t.variable(x(2, 3))], options).step([new t.IndexedSlices(...slices)]),
 );
-impure('GradientAccumulator', () => [params(), grads()], (Accumulator, p, g) => new Accumulator(p).add(g));
-impure('MovingAverage', () => [params(), {}], (Average, ...args) => new Average(...args).update());
-impure('LBFGS', () => [params(), {}, { iterations: 2 }], (LBFGS, p, options, limits) => {
-  const optimizer = new LBFGS(p, options);
-  return optimizer.minimize(() => loss(p.w ?? x(1)), limits);
-});
-impure('LBFGS#minimize', () => [() => x()], (LBFGS, f) => new LBFGS(params()).minimize(f));
+impure(
+  'GradientAccumulator',
+  () => [params(), grads()],
+  (Accumulator, p, g) => new Accumulator(p).add(g),
+);
+impure(
+  'MovingAverage',
+  () => [params(), {}],
+  (Average, ...args) => new Average(...args).update(),
+);
+impure(
+  'LBFGS',
+  () => [params(), {}, { iterations: 2 }],
+  (LBFGS, p, options, limits) => {
+    const optimizer = new LBFGS(p, options);
+    return optimizer.minimize(() => loss(p.w ?? x(1)), limits);
+  },
+);
+impure(
+  'LBFGS#minimize',
+  () => [() => x()],
+  (LBFGS, f) => new LBFGS(params()).minimize(f),
+);
 impure('globalNorm', () => [grads()]);
 impure('clipByGlobalNorm clipByValue', () => [grads(), 0.5]);
 const scheduled = (schedule, ...args) => new t.SGD(params(), { learningRate: schedule(...args) }).step(grads());
@@ -244,10 +303,14 @@ impure('data.StreamLoader', () => [[{ a: 1 }, { a: 2 }], { batchSize: 2 }], firs
 impure('data.readCsv', () => [written('table.csv', 'a,b\n1,2\n'), {}]);
 impure('data.readIdx', () => [written('digits.idx', Uint8Array.of(0, 0, 8, 1, 0, 0, 0, 1, 7)), {}]);
 impure('data.writePng', () => ['image.png', t.cast(x(2, 2, 3), 'uint8')]);
-impure('data.readImage', () => ['image.png', {}], async (read, ...args) => {
-  await t.data.writePng('image.png', t.zeros([2, 2, 3], { dtype: 'uint8' }));
-  return read(...args);
-});
+impure(
+  'data.readImage',
+  () => ['image.png', {}],
+  async (read, ...args) => {
+    await t.data.writePng('image.png', t.zeros([2, 2, 3], { dtype: 'uint8' }));
+    return read(...args);
+  },
+);
 for (const file of ['a.safetensors', 'a.npz']) impure('checkpoint.write', () => [file, grads(), {}]);
 impure('checkpoint.save', () => ['run', params(), { keep: 1 }]);
 const afterSaving = async (f, ...args) => (await t.checkpoint.save('run', params(), { keep: 1 }), f(...args));
@@ -255,6 +318,16 @@ impure('checkpoint.restore', () => ['run', params(), {}], afterSaving);
 impure('checkpoint.read', () => ['run', {}], afterSaving);
 impure('checkpoint.list checkpoint.latest files.list files.stat', () => ['run'], afterSaving);
 impure('files.copy files.rename', () => [written('from', 'text'), 'to', { overwrite: true }]);
+impure('savedModel.save', () => ['model', loss, [x(2, 3)]]);
+let exported;
+impure(
+  'savedModel.load',
+  () => ['exported', {}, { x: x(2, 3) }],
+  async (load, folder, options, inputs) => {
+    await (exported ??= t.savedModel.save('exported', ({ x: a }) => loss(a), { x: x(2, 3) }));
+    return (await load(folder, options)).signatures.serving_default(inputs);
+  },
+);
 impure('files.remove', () => [written('from', 'text')]);
 
 // Monitoring
@@ -263,21 +336,29 @@ const metric = () => [`sweep_${metricCount++}`, { labels: ['kind'] }, 1, { kind:
 impure('metrics.counter metrics.sampler', metric, (make, name, options, ...args) => make(name, options).add(...args));
 impure('metrics.gauge', metric, (make, name, options, ...args) => make(name, options).set(...args));
 const nowhere = () => new Writable({ write: (_chunk, _encoding, done) => done() });
-impure('ProgressBar', () => [3, { stream: nowhere() }, { loss: x() }], (Bar, total, options, figures) => {
-  const bar = new Bar(total, options);
-  try {
-    bar.tick(figures);
-  } finally {
-    bar.stop();
-  }
-});
-for (const [method, value] of Object.entries({ scalar: () => x(), histogram: () => x(5), image: () => x(2, 2, 3) })) {
-  impure(`SummaryWriter#${method}`, () => ['logs', 'tag', value(), 1], (Writer, folder, ...args) => {
-    const writer = new Writer(folder);
+impure(
+  'ProgressBar',
+  () => [3, { stream: nowhere() }, { loss: x() }],
+  (Bar, total, options, figures) => {
+    const bar = new Bar(total, options);
     try {
-      writer[method](...args);
+      bar.tick(figures);
     } finally {
-      writer.dispose();
+      bar.stop();
     }
-  });
+  },
+);
+for (const [method, value] of Object.entries({ scalar: () => x(), histogram: () => x(5), image: () => x(2, 2, 3) })) {
+  impure(
+    `SummaryWriter#${method}`,
+    () => ['logs', 'tag', value(), 1],
+    (Writer, folder, ...args) => {
+      const writer = new Writer(folder);
+      try {
+        writer[method](...args);
+      } finally {
+        writer.dispose();
+      }
+    },
+  );
 }

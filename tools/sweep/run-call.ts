@@ -1,5 +1,15 @@
 /** Makes a call of a raw op, and takes its gradient. */
-import { GradientTape, IndexedSlices, TapeflowError, jit, onesLike, raw, tensor, variable, type AnyTensor } from 'tapeflow';
+import {
+  GradientTape,
+  IndexedSlices,
+  TapeflowError,
+  jit,
+  onesLike,
+  raw,
+  tensor,
+  variable,
+  type AnyTensor,
+} from 'tapeflow';
 import { LAYOUTS, isComplex, isDifferentiable, isInteger } from '../../src/base/dtypes.js';
 import { sizeOf } from '../../src/base/shapes.js';
 import { opNamed } from '../../src/core/op.js';
@@ -61,7 +71,9 @@ export function runCall(call: Call): unknown {
   try {
     const [outputs] = (compiled ?? both)(tensors);
     const written = tensors.filter((_, index) => held.includes(operands[index]));
-    return [...outputs, ...written].map(summarise);
+    // A reserve is a kernel's own scratch space, which it may leave unwritten.
+    const results = outputs.filter((_, index) => !def.outputs[index]?.name.startsWith('reserve_space'));
+    return [...results, ...written].map(summarise);
   } finally {
     for (const made of [tape, compiled, ...tensors]) made?.dispose();
   }

@@ -41,9 +41,24 @@ function anything(d: Draw): unknown {
     () => d.pick('', 'nonsense', '1', 'same', 'int32', 'float64', 'string', true, false, 1n, Symbol('s')),
     () => d.pick([], [[]], [null], ['a'], [Symbol('s')], [badNumber(d)], [badNumber(d), 2], [1, [2]], Array(2)),
     () => d.pick({}, { a: 1 }, { length: 2 }, Object.create(null), new Map(), new Date(0), new Float32Array(2)),
-    () => d.pick<unknown>(() => undefined, () => null, () => 1, () => [], () => ({}), async () => 1, (x) => x),
+    () =>
+      d.pick<unknown>(
+        () => undefined,
+        () => null,
+        () => 1,
+        () => [],
+        () => ({}),
+        async () => 1,
+        (x) => x,
+      ),
     () => zeros(d.shape(), { dtype: d.pick('float32', 'int32', 'bool') }),
-    () => d.pick<() => unknown>(disposed, cyclic, () => variable([1, 2]), () => [zeros([2])])(),
+    () =>
+      d.pick<() => unknown>(
+        disposed,
+        cyclic,
+        () => variable([1, 2]),
+        () => [zeros([2])],
+      )(),
   )();
 }
 
@@ -85,7 +100,7 @@ function transformed(way: string, example: Example, args: any[], slots: Slot[]):
     places.forEach(([holder, key], index) => (holder[key] = given[index]));
     return example.run(args);
   };
-  if (way === 'jit') return jit(f, { compiler: 'graph' })(tensors);
+  if (way === 'graph' || way === 'xla') return jit(f, { compiler: way })(tensors);
   if (way === 'vmap') return vmap(f)(tensors.map((x) => x.expandDims({ axis: 0 })));
   const floats = tensors.filter(({ dtype }) => isFloat(dtype));
   const total = (given: AnyTensor[]) => sum([f(tensors.map((x) => given[floats.indexOf(x)] ?? x))].flat()[0] as Tensor);
@@ -106,9 +121,12 @@ export async function prepare({ example: index, seed }: Misuse): Promise<[string
   const changes = [d.pick(...slots), d.oneIn(3) && d.pick(...slots)].filter(Boolean) as Slot[];
   const values = changes.map(([holder, key]) => spoilt(holder[key], d));
   changes.forEach(([holder, key], at) => (holder[key] = values[at]));
-  const way = example.isPure ? d.pick('eager', 'eager', 'eager', 'eager', 'grad', 'grad', 'jit', 'vmap') : 'eager';
+  const way =
+    example.isPure && d.bool() ? d.pick('grad', 'grad', 'grad', 'vmap', 'vmap', 'graph', 'graph', 'xla') : 'eager';
   const words = (value: unknown) => (value instanceof Tensor ? `${value.dtype}[${value.shape}]` : show(value));
-  const changed = changes.map(([holder, key], at) => `${holder === args ? 'argument ' : ''}${key} = ${words(values[at])}`);
+  const changed = changes.map(
+    ([holder, key], at) => `${holder === args ? 'argument ' : ''}${key} = ${words(values[at])}`,
+  );
   const call = () => (way === 'eager' ? example.run(args) : transformed(way, example, args, slots));
   return [`${example.name} ${way} with ${changed.join(', ')}`.replace(/\s+/g, ' '), call];
 }

@@ -93,7 +93,11 @@ const floats: Spoiler = (call, d) => {
 const dtypes: Spoiler = (call, d) => {
   const chosen = anyOperand(call, d);
   const [old, isAlone] = [chosen.dtype, d.oneIn(5)];
-  const dtype = d.oneIn(3) ? (isInteger(chosen) ? 'int64' : d.pick('float32', 'float16', 'bfloat16')) : d.pick(...DTYPES);
+  const dtype = d.oneIn(3)
+    ? isInteger(chosen)
+      ? 'int64'
+      : d.pick('float32', 'float16', 'bfloat16')
+    : d.pick(...DTYPES);
   for (const operand of isAlone ? [chosen] : operandsOf(call)) if (operand.dtype === old) operand.dtype = dtype;
   if (!isAlone) for (const name in call.attrs) if (call.attrs[name] === old) call.attrs[name] = dtype;
 };
@@ -117,7 +121,13 @@ function spoilList(list: number[], d: Draw): number[] {
   const at = anyIndex(list, d);
   const bad = badInteger(d, list[at] ?? 1, true);
   if (d.bool()) return list.toSpliced(at, 1, bad);
-  return d.pick([], list.slice(1), [...list, 1], list.map((x, axis) => (axis > 0 && axis < list.length - 1 ? bad : x)), list.toReversed());
+  return d.pick(
+    [],
+    list.slice(1),
+    [...list, 1],
+    list.map((x, axis) => (axis > 0 && axis < list.length - 1 ? bad : x)),
+    list.toReversed(),
+  );
 }
 
 function spoilText(text: string, d: Draw): string {

@@ -9,7 +9,7 @@ import { buildSync } from 'esbuild';
 import { root } from '../../test/support/child.js';
 
 export interface Outcome {
-  kind: 'answered' | 'refused' | 'bare error' | 'death' | 'hang' | 'skipped';
+  kind: 'answered' | 'refused' | 'bare error' | 'death' | 'hang';
   /** The call, in words. */
   words?: string;
   /** The shape and a checksum of each output of a raw op. */
@@ -19,7 +19,7 @@ export interface Outcome {
 
 const MEMORY_BYTES = 1200 * 2 ** 20;
 /** In processor time, so that a busy machine does not look like a hang. */
-const SECONDS_A_TRIAL = 10;
+const SECONDS_A_TRIAL = 5;
 const IDLE_SECONDS_A_TRIAL = 300;
 
 function processorSeconds(pid: number): number {
@@ -28,7 +28,9 @@ function processorSeconds(pid: number): number {
 }
 
 function causeIn(stderr: string): string {
-  const fatal = stderr.split('\n').findLast((line) => /Check failed| F |^F\d{4}|what\(\)|corrupt|free\(\)|malloc|FATAL|Error/.test(line));
+  const fatal = stderr
+    .split('\n')
+    .findLast((line) => /Check failed| F |^F\d{4}|what\(\)|corrupt|free\(\)|malloc|FATAL|Error/.test(line));
   return (fatal ?? '').replace(/^.*?\/([\w.]+:\d+\])/, '$1').slice(0, 200);
 }
 
@@ -46,24 +48,23 @@ export class Supervisor {
       bundle: true,
       format: 'esm',
       platform: 'node',
+      target: `node${process.versions.node}`,
       packages: 'external',
     });
   }
 
-  /** An outcome for each trial. After a death, it leaves out the trials that `isAlike` finds like the fatal one. */
-  async run<T>(trials: T[], oneDNN: boolean, isAlike = (_a: T, _b: T) => false): Promise<Outcome[]> {
+  /** An outcome for each trial. Damage to the heap may show only at the exit, which adds one more. */
+  async run(trials: unknown[], oneDNN: boolean, onOutcome: (outcome: Outcome) => void): Promise<Outcome[]> {
     const file = join(this.folder, 'trials.jsonl');
     writeFileSync(file, trials.map((trial) => JSON.stringify(trial)).join('\n'));
     const outcomes: Outcome[] = [];
+    const add = (outcome: Outcome) => (outcomes.push(outcome), onOutcome(outcome));
     while (outcomes.length < trials.length) {
-      const end = await this.runChild(file, oneDNN, outcomes);
-      if (outcomes.length === trials.length) {
-        // Damage to the heap may show only at the exit.
-        if (end) outcomes[outcomes.length - 1] = end;
-        break;
-      }
-      const fatal = trials[outcomes.push(end ?? { kind: 'death', detail: 'it exited' }) - 1];
-      while (outcomes.length < trials.length && isAlike(fatal, trials[outcomes.length])) outcomes.push({ kind: 'skipped' });
+      const start = outcomes.length;
+      const end = await this.runChild(file, start, oneDNN, add);
+      // oneDNN keeps the memory of earlier calls, so a call that meets the cap gets a fresh child.
+      const isRetried = outcomes.length > start && /bad_alloc/.test(end?.detail ?? '');
+      if (end && !isRetried) add(end);
     }
     return outcomes;
   }
@@ -73,14 +74,19 @@ export class Supervisor {
   }
 
   /** Adds outcomes until the child ends, and says how it ended if that was not well. */
-  private async runChild(file: string, oneDNN: boolean, outcomes: Outcome[]): Promise<Outcome | undefined> {
+  private async runChild(
+    file: string,
+    start: number,
+    oneDNN: boolean,
+    add: (outcome: Outcome) => void,
+  ): Promise<Outcome | undefined> {
     const env = {
       ...process.env,
       TF_ENABLE_ONEDNN_OPTS: oneDNN ? '1' : '0',
       // Fills fresh memory with bytes that differ between the two settings, so that a read of it shows.
       MALLOC_PERTURB_: oneDNN ? '129' : '177',
     };
-    const command = [process.execPath, join(this.folder, 'child.js'), file, String(outcomes.length)];
+    const command = [process.execPath, join(this.folder, 'child.js'), file, String(start)];
     const child = spawn('prlimit', ['--core=0', `--data=${MEMORY_BYTES}`, ...command], {
       env,
       cwd: mkdtempSync(join(this.folder, 'files-')),
@@ -89,19 +95,22 @@ export class Supervisor {
     let stderr = '';
     child.stderr.on('data', (text) => (stderr = (stderr + text).slice(-20_000)));
     let words: string | undefined;
+    let reports = 0;
     createInterface({ input: child.stdio[3] as Readable }).on('line', (line) => {
       const message = JSON.parse(line);
+      reports++;
       if (typeof message === 'string') words = message;
-      else outcomes.push({ ...message, words });
+      else add({ ...message, words });
     });
-    let since = { count: -1, seconds: 0, ticks: 0 };
+    let since = { reports: -1, seconds: 0, ticks: 0 };
     const watch = setInterval(() => {
       const seconds = processorSeconds(child.pid);
-      if (outcomes.length !== since.count) since = { count: outcomes.length, seconds, ticks: 0 };
+      if (reports !== since.reports) since = { reports, seconds, ticks: 0 };
       if (seconds - since.seconds > SECONDS_A_TRIAL || ++since.ticks > IDLE_SECONDS_A_TRIAL) child.kill('SIGKILL');
     }, 1000);
     child.on('exit', () => clearInterval(watch));
     const [status, signal] = await once(child, 'close');
+    if (reports === 0) throw new Error(`The child could not start: ${stderr}`);
     if (child.killed) return { kind: 'hang', words };
     return status === 0 ? undefined : { kind: 'death', words, detail: `${signal ?? status} ${causeIn(stderr)}` };
   }

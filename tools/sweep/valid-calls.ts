@@ -38,8 +38,16 @@ function callTheRest(): void {
     VariableShape: { input: v },
     'VarIsInitializedOp DisableCopyOnRead': { resource: v },
     'AssignVariableOp AssignAddVariableOp AssignSubVariableOp': { resource: v, value: y },
-    ['Add Sub Mul Div Min Max Update'.replace(/\w+/g, 'ResourceScatter$&')]: { resource: v, indices: [2, 0, 2], updates: y },
-    'ResourceScatterNdAdd ResourceScatterNdSub ResourceScatterNdUpdate': { ref: v, indices: [[2], [0], [2]], updates: y },
+    ['Add Sub Mul Div Min Max Update'.replace(/\w+/g, 'ResourceScatter$&')]: {
+      resource: v,
+      indices: [2, 0, 2],
+      updates: y,
+    },
+    'ResourceScatterNdAdd ResourceScatterNdSub ResourceScatterNdUpdate': {
+      ref: v,
+      indices: [[2], [0], [2]],
+      updates: y,
+    },
     ResourceApplyGradientDescent: { var: v, alpha: 0.1, delta: y },
     ResourceApplyMomentum: { var: v, accum: a, lr: 0.1, grad: y, momentum: 0.5 },
     ResourceApplyAdagradV2: { var: v, accum: a, ...rates },

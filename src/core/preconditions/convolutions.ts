@@ -28,8 +28,8 @@ function outputShape(op: Op, attrs: Attrs, input: Shape, filter: Shape): Shape {
 function checkConvolution(op: Op, inputs: Inputs, attrs: Attrs, input: Shape, filter: Shape): void {
   const rank = input.length;
   const channelAxis = channelAxisOf(attrs, rank);
-  checkSteps(op, 'strides', attrs.strides as Shape, rank, channelAxis);
-  checkSteps(op, 'dilations', attrOf(op, attrs, 'dilations'), rank, channelAxis);
+  checkSteps(op, 'strides', attrs.strides as Shape, input, channelAxis);
+  checkSteps(op, 'dilations', attrOf(op, attrs, 'dilations'), input, channelAxis);
   checkMargins(op, attrs, rank);
   if (filter.includes(-1) || input[channelAxis] < 0) {
     refuse(op, inputs, 'the channels and the shape of the filter cannot depend on the data');

@@ -2,14 +2,27 @@
 import { CHOICES } from './choices.js';
 import { CONVOLUTIONS } from './convolutions.js';
 import { FILES } from './files.js';
+import { IMAGES } from './images.js';
 import { MATRICES } from './matrices.js';
+import { POOLS } from './pools.js';
 import type { Precondition, Preconditions } from './precondition.js';
 import { SCATTER } from './scatter.js';
 import { SHAPES } from './shapes.js';
 import { SPECTRAL } from './spectral.js';
 import { VARIABLES } from './variables.js';
 
-const TOPICS: readonly Preconditions[] = [CHOICES, CONVOLUTIONS, FILES, MATRICES, SCATTER, SHAPES, SPECTRAL, VARIABLES];
+const TOPICS: readonly Preconditions[] = [
+  CHOICES,
+  CONVOLUTIONS,
+  FILES,
+  IMAGES,
+  MATRICES,
+  POOLS,
+  SCATTER,
+  SHAPES,
+  SPECTRAL,
+  VARIABLES,
+];
 
 const table = new Map<string, Precondition>();
 for (const [names, precondition] of TOPICS.flatMap((topic) => Object.entries(topic))) {

@@ -1,4 +1,5 @@
 /** Ops that rearrange elements. */
+import { isComplex } from '../../base/dtypes.js';
 import { formatShape } from '../../base/shapes.js';
 import { integersAt, refuse } from './checks.js';
 import type { Preconditions } from './precondition.js';
@@ -10,5 +11,9 @@ export const SHAPES: Preconditions = {
     let fits = inputs[1].shape.length === 1 && axes.length === rank;
     for (let axis = 0; fits && axis < rank; axis++) fits = axes.includes(axis);
     if (!fits) refuse(op, inputs, `perm must list each axis once, counting from 0, but is ${formatShape(axes)}`);
+    if (rank > 0) return;
+    // In a graph, oneDNN's kernel aborts on a scalar.
+    const conjugates = op.name === 'ConjugateTranspose' && isComplex(inputs[0].dtype);
+    return (steps) => steps.all(conjugates ? 'Conj' : 'Identity', [inputs[0]]);
   },
 };

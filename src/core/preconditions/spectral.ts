@@ -1,12 +1,18 @@
 /** Fourier transforms. */
-import { needRank, sizesAt } from './checks.js';
+import { attrOf, isEmpty, needRank, sizesAt, zerosOf } from './checks.js';
 import type { Precondition, Preconditions } from './precondition.js';
 
 const real =
   (axes: number): Precondition =>
-  (inputs, _, op) => {
+  (inputs, attrs, op) => {
     needRank(op, inputs, 0, axes, Infinity);
-    sizesAt(op, inputs, 1, axes, 1);
+    const lengths = sizesAt(op, inputs, 1, axes, 1);
+    if (!isEmpty(inputs[0])) return;
+    // The kernel would leave its result unwritten.
+    const isInverse = op.name.startsWith('I');
+    const shape = [...inputs[0].shape.slice(0, -axes), ...lengths];
+    if (!isInverse) shape[shape.length - 1] = Math.floor(lengths[axes - 1] / 2) + 1;
+    return zerosOf(op, inputs, shape, attrOf(op, attrs, isInverse ? 'Treal' : 'Tcomplex'));
   };
 
 export const SPECTRAL: Preconditions = {

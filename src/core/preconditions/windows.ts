@@ -1,7 +1,7 @@
 /** The sizes of sliding windows, which convolutions, pools and patches share. */
 import type { Attrs } from '../../backend/attrs.js';
 import { ArgumentError } from '../../base/errors.js';
-import { formatShape } from '../../base/shapes.js';
+import { formatShape, type Shape } from '../../base/shapes.js';
 import type { Op } from '../op.js';
 
 /** Kernels multiply sizes, strides and dilations in 32 bits. */
@@ -11,13 +11,19 @@ export function channelAxisOf(attrs: Attrs, rank: number): number {
   return (attrs.data_format as string | undefined)?.startsWith('NC') ? 1 : rank - 1;
 }
 
-/** Checks a list with an entry for each axis. That of the batch must be 1, and so must that of `flatAxis`. */
-export function checkSteps(op: Op, name: string, steps: readonly number[], rank: number, flatAxis: number): void {
+/** Checks a list with an entry for each axis of `input`. That of the batch must be 1, and so must that of `flatAxis`. */
+export function checkSteps(op: Op, name: string, steps: readonly number[], input: Shape, flatAxis: number): void {
+  const rank = input.length;
   let fits = steps.length === rank && steps[0] === 1 && steps[flatAxis] === 1;
-  for (let axis = 0; fits && axis < rank; axis++) fits = steps[axis] >= 1 && steps[axis] <= LONGEST_STEP;
+  for (let axis = 0; fits && axis < rank; axis++) {
+    fits = steps[axis] >= 1 && steps[axis] <= Math.max(LONGEST_STEP, input[axis]);
+  }
   if (fits) return;
-  const wanted = `${rank} numbers from 1 to ${LONGEST_STEP}, with 1 for the batch${flatAxis ? ' and the channels' : ''}`;
-  throw new ArgumentError(op.name, `${name} must be ${wanted}, not ${formatShape(steps)}`);
+  const wanted = `${rank} numbers from 1 to ${LONGEST_STEP} or the input's size, with 1 for the batch`;
+  throw new ArgumentError(
+    op.name,
+    `${name} must be ${wanted}${flatAxis ? ' and the channels' : ''}, not ${formatShape(steps)}`,
+  );
 }
 
 export function checkMargins(op: Op, attrs: Attrs, rank: number): void {
