@@ -9,10 +9,10 @@ import { holdOut, ownText, userText } from './support/text.js';
 const options = program
   .option('--text <file>', "the text to learn (default: the project's docs)")
   .option('--encoding <name>', "the file's encoding, if it is not UTF-8")
-  .option('--steps <count>', 'training steps', count, 1500)
+  .option('--steps <count>', 'training steps (default: 1500, or fewer for a short text)', count)
   .option('--prompt <text>', 'how the sample starts (default: as the text does)')
   .parse()
-  .opts<{ text?: string; encoding?: string; steps: number; prompt?: string }>();
+  .opts<{ text?: string; encoding?: string; steps?: number; prompt?: string }>();
 const [CONTEXT, WIDTH, BATCH] = [32, 64, 32];
 
 const text = options.text ? await userText(options.text, options.encoding) : await ownText('docs', /^[^/\\]*\.md$/);
@@ -21,7 +21,9 @@ const alphabet = [...new Set(text + prompt)];
 const codes = new Map(alphabet.map((character, code) => [character, code]));
 const encode = (characters: string) => Int32Array.from(characters, (character) => codes.get(character) as number);
 const { train, test } = holdOut(encode(text), 200);
-if (test.length <= CONTEXT) program.error('The text must have 2,000 characters or more.');
+if (test.length < 200) program.error('error: the text must have 2,000 characters or more');
+// With more than about 20 passes, it would learn a short text by heart.
+const steps = options.steps ?? Math.min(1500, 50 + Math.ceil((20 * train.length) / (BATCH * CONTEXT)));
 
 class Block extends nn.Layer {
   norm = new nn.LayerNorm(WIDTH);
@@ -52,7 +54,7 @@ class Transformer extends nn.Layer {
 }
 
 const [model, rng] = [new Transformer(), new Rng(0)];
-const learningRate = warmup(cosineDecay(5e-3, { steps: options.steps }), { steps: 30 });
+const learningRate = warmup(cosineDecay(5e-3, { steps }), { steps: 30 });
 const optimizer = new AdamW(model, { learningRate, weightDecay: 0.1 });
 console.log(`${train.length + test.length} characters of ${alphabet.length} kinds`);
 console.log(`${model}`.split('\n')[0]);
@@ -68,8 +70,8 @@ const step = jit((tokens: Tensor<'int32'>) => {
   optimizer.step(clipByGlobalNorm(tape.gradient(loss, model), 1));
   return loss;
 });
-const [progress, tokens] = [new ProgressBar(options.steps), tensor(train)];
-for (let index = 0; index < options.steps; index++) progress.tick({ loss: step(tokens) });
+const [progress, tokens] = [new ProgressBar(steps), tensor(train)];
+for (let index = 0; index < steps; index++) progress.tick({ loss: step(tokens) });
 
 // The window keeps one length, so that this is traced once. What follows `last` is hidden by the causal mask.
 model.eval();

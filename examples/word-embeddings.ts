@@ -18,8 +18,8 @@ const options = program
 const [ROWS, SIZE, BATCH, WINDOW, NEGATIVES] = [1_000_000, 32, 512, 4, 5];
 
 const text = options.text ? await userText(options.text, options.encoding) : await ownText('src', /(?<!raw-ops)\.ts$/);
-const words = text.toLowerCase().match(/\p{L}[\p{L}\p{N}]*/gu) ?? [];
-if (words.length < 1000) program.error('The text must have 1,000 words or more.');
+const words = text.toLowerCase().match(/\p{L}[\p{L}\p{M}\p{N}]*/gu) ?? [];
+if (words.length < 1000) program.error('error: the text must have 1,000 words or more');
 const hash = (word: string) => createHash('sha256').update(word).digest().readUInt32LE() % ROWS;
 const rowOf = new Map([...new Set(words)].map((word) => [word, hash(word)]));
 const { train, test } = holdOut(

@@ -51,8 +51,9 @@ export async function plot(file: string, title: string, series: Series[], width 
     ),
     ...up.ticks.map((tick) => `<text x="${LEFT - 6}" y="${up.at(tick)}" dy="4" text-anchor="end">${tick}</text>`),
   ];
+  let left = LEFT;
   series.forEach(({ label, kind, x, y, upper }, index) => {
-    const [color, left, columns] = [COLORS[index], LEFT + (index * width) / series.length, numbers(x)];
+    const [color, columns] = [COLORS[index], numbers(x)];
     const points = (heights?: Tensor<Float>) =>
       numbers(heights).map((value, i) => `${across.at(columns[i])},${up.at(value)}`);
     const sample = [0, 10, 20].map((offset) => `${left + offset},43`);
@@ -61,6 +62,7 @@ export async function plot(file: string, title: string, series: Series[], width 
       mark(kind, kind === 'band' ? [`${left},37h20v12h-20`] : sample, color),
       `<text x="${left + 28}" y="47">${label}</text>`,
     );
+    left += 50 + 7 * label.length;
   });
   const size = `width="${LEFT + width + 20}" height="${TOP + HEIGHT + 28}"`;
   await mkdir(dirname(file), { recursive: true });

@@ -3,9 +3,13 @@ import { readdir } from 'node:fs/promises';
 import { data } from 'tapeflow';
 import { refuse } from './command.js';
 
+const MAX_LENGTH = 10_000_000;
+
 /** A user's file. A letter with an accent is one character, however the file spells it. */
 export async function userText(file: string, encoding?: string): Promise<string> {
-  return (await data.readText(file, { encoding }).catch(refuse)).normalize();
+  const text = await data.readText(file, { encoding }).catch(refuse);
+  if (text.length > MAX_LENGTH) refuse(new Error(`${file} has over 10 million characters; give a part of it`));
+  return text.normalize();
 }
 
 /** The project's own files in a folder, such as `docs`, whose names match, joined in order. */

@@ -39,10 +39,16 @@ export const nameKey = (name: string): string =>
 
 const filledCount = ({ cells }: Row): number => cells.reduce((count, cell) => count + (cell ? 1 : 0), 0);
 
+/** Dashes alone in several cells are a rule under the header, or a row of units that has none. */
+function isBlank({ cells }: Row): boolean {
+  const filled = cells.filter(Boolean);
+  return filled.length !== 1 && filled.every((cell) => /^[-–—]+$/.test(cell));
+}
+
 function toRows(parsed: string[][], firstNumber: number): Row[] {
   return parsed
     .map((cells, index) => ({ number: firstNumber + index, cells: cells.map((cell) => cell.trim()) }))
-    .filter((row) => row.cells.some(Boolean));
+    .filter((row) => !isBlank(row));
 }
 
 /** The count above 1 that most rows have, and how many have it. Of two as common, the larger. */

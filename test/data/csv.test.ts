@@ -25,6 +25,7 @@ test.each(
     'formatted numbers': 'name,age,income,member\nZoë,31.0,"$1,234.50",true\n"Li, Wei",4.5E+01,($80.25),false\n',
     'full-width digits and a trailing minus':
       'name,age,income,member\nZoë,３１,１２３４．５,true\n"Li, Wei",45,80.25-,false\n',
+    'a row of dashes': clean.replace('\n', '\n,-,---,\n'),
     'a repeated header': clean.replace('\n"', '\nname,age,income,member\n"'),
   }),
 )('%s', async (_, text) => {
@@ -53,6 +54,7 @@ test.each([
   ['a,b\n1.250,2', {}, { a: [1.25], b: [2] }],
   ['ticket\n17\nA/5\n23\nPC 9\n4', {}, { ticket: ['17', 'A/5', '23', 'PC 9', '4'] }],
   ['a\n1\n2\nx', { columns: { a: 'string' } }, { a: ['1', '2', 'x'] }],
+  ['a\n1\n-', {}, { a: [1, NaN] }],
   ['a,b\n', {}, { a: [], b: [] }],
   [Buffer.from('a\n\x80 Zo\xeb', 'latin1'), { encoding: 'windows-1252' }, { a: ['€ Zoë'] }],
 ])('%j with %j', async (text, options, result) => expect(await read(text, options)).toEqual(result));
