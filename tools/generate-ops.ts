@@ -1,9 +1,8 @@
 /** Writes the types of `raw` from the engine's own list of ops. With --check, fails if the committed file differs. */
-import { readFileSync, writeFileSync } from 'node:fs';
-import { parseArgs } from 'node:util';
 import { elementType } from '../src/backend/attrs.js';
 import { isList, kernelDevices, readAllOpDefs, type ArgDef, type AttrDef, type OpDef } from '../src/backend/op-defs.js';
 import { DTYPES, type DType } from '../src/base/dtypes.js';
+import { writeOrCheck } from './generated-file.js';
 
 const TARGET = new URL('../src/ops/generated/raw-ops.ts', import.meta.url);
 
@@ -88,10 +87,5 @@ const ops = readAllOpDefs()
   .sort((a, b) => (a.name < b.name ? -1 : 1));
 const text = `${HEADER}${ops.map(declare).join('')}}\n`;
 
-if (!parseArgs({ options: { check: { type: 'boolean' } } }).values.check) {
-  writeFileSync(TARGET, text);
-} else if (readFileSync(TARGET, 'utf8') !== text) {
-  console.error('The generated op types are out of date. Run: npm run generate');
-  process.exitCode = 1;
-}
+writeOrCheck(TARGET, text, 'npm run generate');
 console.log(`${ops.length} ops`);
