@@ -10,6 +10,7 @@ import { valueFromHost } from '../core/host.js';
 import { NO_ATTRS, opNamed, type Op } from '../core/op.js';
 import { Tensor } from '../core/tensor.js';
 import { releaseAll, type Value } from '../core/value.js';
+import { STAND_INS } from './convolution-stand-ins.js';
 import type { RawOps } from './generated/raw-ops.js';
 
 type Arguments = Readonly<Record<string, unknown>>;
@@ -83,7 +84,7 @@ function call(op: Op, args: Arguments): unknown {
         );
       }
     }
-    const results = op.group(outputs, applyAll(op, operands, attrs), attrs ?? NO_ATTRS);
+    const results = op.group(outputs, (STAND_INS.get(op.name) ?? applyAll)(op, operands, attrs), attrs ?? NO_ATTRS);
     return results.length > 1 ? results : results[0];
   } finally {
     releaseAll(temporaries);

@@ -1,9 +1,10 @@
 /** Windows that slide over the spatial axes of a tensor laid out as [batch, ...spatial, channels]. */
 import { sizeOf, type Shape } from '../base/shapes.js';
+import { apply } from '../core/apply.js';
+import { scalarValue, vectorValue } from '../core/constants.js';
 import type { AnyTensor } from '../core/tensor.js';
 import { add } from './arithmetic.js';
 import { tensor } from './creation.js';
-import { raw } from './raw.js';
 import { moveAxis, reshape } from './shape.js';
 
 export type Margin = readonly [before: number, after: number];
@@ -109,14 +110,15 @@ export function windowOf(shape: Shape, size: readonly number[], attrs: WindowAtt
 /** Adds the window's margins to `x`, or returns `x` itself if there are none. */
 export function withMargins(x: AnyTensor, window: Window, fill = 0): AnyTensor {
   if (!isPadded(window)) return x;
-  const paddings = [[0, 0], ...window.margins.map((margin) => [...margin]), [0, 0]];
-  return fill === 0 ? raw.Pad({ input: x, paddings }) : raw.PadV2({ input: x, paddings, constant_values: fill });
+  const paddings = tensor(Int32Array.of(0, 0, ...window.margins.flat(), 0, 0), { shape: [x.rank, 2] });
+  return fill === 0 ? apply('Pad', [x, paddings]) : apply('PadV2', [x, paddings, scalarValue(fill, x.dtype)]);
 }
 
 /** Cuts the window's margins off again, which leaves `shape`. */
 export function withoutMargins(padded: AnyTensor, window: Window, shape: Shape): AnyTensor {
   if (!isPadded(window)) return padded;
-  return raw.Slice({ input: padded, begin: [0, ...window.margins.map(([before]) => before), 0], size: [...shape] });
+  const begin = [0, ...window.margins.map(([before]) => before), 0];
+  return apply('Slice', [padded, vectorValue(begin), vectorValue(shape)]);
 }
 
 /** The row-major positions of a grid of points, `counts` of them `steps` apart, within an array of `lengths`. */
@@ -144,7 +146,7 @@ function tapPositions(shape: Shape, window: Window): AnyTensor {
 export function unfold(x: AnyTensor, window: Window, fill = 0): AnyTensor {
   const flat = [x.shape[0], sizeOf(paddedLengths(x.shape, window)), x.shape[x.rank - 1]];
   const params = reshape(withMargins(x, window, fill), flat);
-  return raw.GatherV2({ params, indices: tapPositions(x.shape, window), axis: 1 });
+  return apply('GatherV2', [params, tapPositions(x.shape, window), scalarValue(1, 'int32')]);
 }
 
 /** The transpose of {@link unfold}: adds every window back into a tensor of `shape`. Call it in a scope. */
@@ -152,10 +154,10 @@ export function fold(patches: AnyTensor, window: Window, shape: Shape): AnyTenso
   const positions = tapPositions(shape, window);
   const lengths = paddedLengths(shape, window);
   const [batch, channels] = [shape[0], shape[shape.length - 1]];
-  const sums = raw.UnsortedSegmentSum({
-    data: moveAxis(reshape(patches, [batch, positions.size, channels]), 1, 0),
-    segment_ids: reshape(positions, [positions.size]),
-    num_segments: sizeOf(lengths),
-  });
+  const sums = apply('UnsortedSegmentSum', [
+    moveAxis(reshape(patches, [batch, positions.size, channels]), 1, 0),
+    reshape(positions, [positions.size]),
+    scalarValue(sizeOf(lengths), 'int32'),
+  ]);
   return withoutMargins(reshape(moveAxis(sums, 0, 1), [batch, ...lengths, channels]), window, shape);
 }

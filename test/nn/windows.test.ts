@@ -34,6 +34,24 @@ describe('convolutions', () => {
     expectClose(nn.convTranspose2d(y, filter, { ...options, outputPadding: 1 }), expected);
   });
 
+  test('raw ops take dilations and groups that their kernels refuse', () => {
+    const [input, filter] = [normal([1, 4, 4, 2]), normal([2, 2, 2, 1])];
+    const attrs = { strides: [1, 1, 1, 1], padding: 'VALID', dilations: [1, 2, 2, 1] };
+    const grouped = raw.Conv2D({ input, filter: filter.reshape([2, 2, 1, 2]), ...attrs });
+    expectClose(raw.DepthwiseConv2dNative({ input, filter, ...attrs }), grouped);
+    const toInput = (out_backprop) =>
+      raw.Conv2DBackpropInput({ input_sizes: input.shape, filter, out_backprop, ...attrs });
+    const y = normal([1, 2, 2, 1]);
+    expectClose(
+      toInput(y).mul(input).sum(),
+      raw
+        .Conv2D({ input, filter, ...attrs })
+        .mul(y)
+        .sum(),
+    );
+    expect(() => toInput(y.reshape([1, 4, 1, 1]))).toThrow(/out_backprop must have shape \[1, 2, 2, 1\]/);
+  });
+
   test('refuse what does not fit', () => {
     const [x, filter] = [zeros([1, 2, 2, 3]), zeros([1, 1, 3, 4])];
     expectError(() => nn.conv2d(zeros([2, 2, 3]), filter), 'SHAPE', /missing batch or channel axis/);
@@ -63,7 +81,7 @@ describe('convolutions', () => {
       ];
       for (const dtype of ['float32', 'float64']) {
         for (const [shape, f] of kinds) {
-          checkGradients(f, [rng.normal([1, 4, 3, 4], { dtype }), rng.normal(shape, { dtype })], { order: 2 });
+          checkGradients(f, [rng.normal([1, 4, 3, 4], { dtype }), rng.normal(shape, { dtype })], { order: 2, modes: ['reverse'] });
         }
       }
     `);

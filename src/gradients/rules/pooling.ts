@@ -9,6 +9,7 @@ import { arange, zerosOf } from '../../ops/creation.js';
 import { stopGradient } from '../../ops/identity.js';
 import { raw } from '../../ops/raw.js';
 import { expandDims, reshape } from '../../ops/shape.js';
+import { giveToTiles, suitsTiles } from '../../ops/tiles.js';
 import { layoutOf, spatial, unfold, windowOf, type Window, type WindowAttrs } from '../../ops/windows.js';
 import { giveToTaps, oneTap, perWindow, takeTaps, winningTaps } from '../../ops/winners.js';
 import { linear, rule, type AnyRule, type TensorSpec } from '../rule.js';
@@ -59,6 +60,7 @@ function maxPoolGradient(g: AnyTensor, input: AnyTensor, output: AnyTensor, attr
   if (g.size === 0) return zerosOf(input);
   if (attrs.data_format !== 'NHWC') return new Choice(input, attrs).give(g);
   const { ksize, strides, padding, explicit_paddings = [] } = attrs;
+  if (suitsTiles(input, attrs)) return giveToTiles(g, input, output);
   if (ksize[3] === 1) return apply('MaxPoolGrad', [input, output, g], { ksize, strides, padding, explicit_paddings });
   // No kernel undoes a pooling across channels, so they become a third spatial axis.
   const volumetric = { ksize: [...ksize, 1], strides: [...strides, 1], padding: 'VALID' };

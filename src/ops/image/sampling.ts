@@ -130,7 +130,11 @@ function project(images: AnyTensor, transforms: AnyTensor, size: number[], optio
  * counts columns and y rows. It is [2, 3] for an affine map, or [3, 3] with a last entry that is not 0 for a
  * projective one; with the images' leading axes, each has its own.
  */
-export function transform<D extends Float>(images: Tensor<D>, matrix: Tensor<Float>, options: TransformOptions = {}): Tensor<D> {
+export function transform<D extends Float>(
+  images: Tensor<D>,
+  matrix: Tensor<Float>,
+  options: TransformOptions = {},
+): Tensor<D> {
   const size = checkedTransform('transform', images, options);
   checkKind('transform', matrix, FLOAT, 'the matrix');
   const rows = matrix.shape.at(-2);
@@ -140,14 +144,30 @@ export function transform<D extends Float>(images: Tensor<D>, matrix: Tensor<Flo
   checkOneEach('transform', 'matrix', matrix, 2, images);
   return scope(() => {
     const input = reshape(cast(matrix, 'float32'), [-1, rows * 3]);
-    if (rows === 2) return project(images, raw.Pad({ input, paddings: [[0, 0], [0, 2]] }), size, options);
-    const [entries, last] = split(input, [8, 1], { axis: 1 });
+    if (rows === 2)
+      return project(
+        images,
+        raw.Pad({
+          input,
+          paddings: [
+            [0, 0],
+            [0, 2],
+          ],
+        }),
+        size,
+        options,
+      );
+    const [entries, last] = split(input, [8], { axis: 1 });
     return project(images, div(entries, last), size, options);
   });
 }
 
 /** Turns images anticlockwise about their centres, by an angle in radians or one for each image. */
-export function rotate<D extends Float>(images: Tensor<D>, angle: Tensor<Float> | number, options: TransformOptions = {}): Tensor<D> {
+export function rotate<D extends Float>(
+  images: Tensor<D>,
+  angle: Tensor<Float> | number,
+  options: TransformOptions = {},
+): Tensor<D> {
   const size = checkedTransform('rotate', images, options);
   return scope(() => {
     if (typeof angle === 'number') checkNumber('rotate', 'the angle', angle);

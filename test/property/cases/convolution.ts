@@ -9,10 +9,10 @@ interface Convolution {
   outputs: number;
 }
 
-/** Records for a convolution and its two backprop ops. Only the forward kernels take every window. */
-function sides(ops: string, draw: (d: Draw, isForward: boolean) => Convolution) {
+/** Records for a convolution and its two backprop ops. */
+function sides(ops: string, draw: (d: Draw) => Convolution) {
   return cases(ops, (d, op) => {
-    const { window, ...channels } = draw(d, !op.includes('Backprop'));
+    const { window, ...channels } = draw(d);
     const input = [window.batch, ...window.lengths, channels.inputs];
     const filter = [...window.size, ...channels.filter];
     const attrs = { ...window.attrs, dilations: window.dilations };
@@ -25,18 +25,18 @@ function sides(ops: string, draw: (d: Draw, isForward: boolean) => Convolution) 
 }
 
 export default [
-  sides('Conv2D Conv2DBackpropInput Conv2DBackpropFilter', (d, isForward) => {
-    const [groups, inputs, outputs] = [isForward ? d.int(1, 2) : 1, d.int(1, 2), d.int(1, 2)];
-    const window = drawWindow(d, 2, { dilated: isForward, explicit: true });
+  sides('Conv2D Conv2DBackpropInput Conv2DBackpropFilter', (d) => {
+    const [groups, inputs, outputs] = d.ints(3, 1, 2);
+    const window = drawWindow(d, 2, { dilated: d.bool(), explicit: true });
     return { window, inputs: groups * inputs, filter: [inputs, groups * outputs], outputs: groups * outputs };
   }),
   sides('DepthwiseConv2dNative DepthwiseConv2dNativeBackpropInput DepthwiseConv2dNativeBackpropFilter', (d) => {
     const [inputs, multiplier] = d.ints(2, 1, 2);
-    const window = drawWindow(d, 2, { explicit: true, evenStrides: true });
+    const window = drawWindow(d, 2, { explicit: true, dilated: d.oneIn(3), evenStrides: d.bool() });
     return { window, inputs, filter: [inputs, multiplier], outputs: inputs * multiplier };
   }),
   sides('Conv3D Conv3DBackpropInputV2 Conv3DBackpropFilterV2', (d) => {
     const [inputs, outputs] = d.ints(2, 1, 2);
-    return { window: drawWindow(d, 3), inputs, filter: [inputs, outputs], outputs };
+    return { window: drawWindow(d, 3, { dilated: d.oneIn(3) }), inputs, filter: [inputs, outputs], outputs };
   }),
 ];
