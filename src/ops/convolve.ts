@@ -11,7 +11,17 @@ import { apply } from '../core/apply.js';
 import { vectorValue } from '../core/constants.js';
 import type { AnyTensor } from '../core/tensor.js';
 import { moveAxis, reshape } from './shape.js';
-import { fold, framed, paddedLengths, paddingAttrs, paddingName, spatial, unfold } from './windows.js';
+import {
+  fold,
+  framed,
+  isPadded,
+  paddedLengths,
+  paddingAttrs,
+  paddingName,
+  spanOf,
+  spatial,
+  unfold,
+} from './windows.js';
 import { windowCounts, withMargins, withoutMargins, type Window } from './windows.js';
 
 /** The engine's ops for one kind of convolution. */
@@ -46,11 +56,31 @@ export function outputShape({ input, filter, window }: Convolution): Shape {
   return [input[0], ...windowCounts(input, window), last(filter)];
 }
 
+/** One window across, with a stride. Given one channel, oneDNN reads the wrong rows. */
+function isNarrow({ input, window }: Convolution): boolean {
+  return last(window.strides) > 1 && last(windowCounts(input, window)) === 1;
+}
+
+/** Some window holds only margin, on which oneDNN may crash. */
+function overhangs({ window }: Convolution): boolean {
+  return window.margins.some((margin, axis) => Math.max(...margin) >= spanOf(window, axis));
+}
+
+/** A volume's windows leave gaps. Under SAME padding and without oneDNN, the kernel then starts them late. */
+function leavesGaps({ input, window }: Convolution): boolean {
+  return input.length === 5 && window.strides.some((stride, axis) => stride > spanOf(window, axis) + 1);
+}
+
+/** Whether a kernel would take this convolution as it stands, and may get it wrong. */
+export function isMishandled(convolution: Convolution): boolean {
+  return isNarrow(convolution) || overhangs(convolution) || leavesGaps(convolution);
+}
+
 /** The fused kernels that can run a convolution in every direction, if any can. */
 function kernelsFor(convolution: Convolution): ConvolutionKernels | undefined {
   const { input, filter, window } = convolution;
   const isEmpty = input.includes(0) || filter.includes(0) || windowCounts(input, window).includes(0);
-  if (isEmpty || window.dilations.some((dilation) => dilation > 1)) return undefined;
+  if (isEmpty || isNarrow(convolution) || window.dilations.some((dilation) => dilation > 1)) return undefined;
   if (groupsOf(convolution) === 1) return input.length === 4 ? PLANAR : VOLUMETRIC;
   return input.length === 4 && filter[2] === 1 && window.strides[0] === window.strides[1] ? DEPTHWISE : undefined;
 }
@@ -59,10 +89,11 @@ function attrsOf({ input, window }: Convolution): Attrs {
   return { strides: framed(window.strides), ...paddingAttrs(input, window) };
 }
 
-/** Only the planar kernels take any margins. For the others, this is the same convolution of a padded input. */
+/** Where the kernels cannot be left to add the margins, this is the same convolution of a padded input. */
 function prepadded(convolution: Convolution, kernels: ConvolutionKernels): Convolution | undefined {
   const { input, filter, window } = convolution;
-  if (kernels === PLANAR || paddingName(input, window) !== 'EXPLICIT') return undefined;
+  const takesMargins = kernels === PLANAR || paddingName(input, window) === 'SAME';
+  if (!isPadded(window) || (takesMargins && !isMishandled(convolution))) return undefined;
   return {
     input: [input[0], ...paddedLengths(input, window), last(input)],
     filter,

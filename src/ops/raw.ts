@@ -10,8 +10,8 @@ import { valueFromHost } from '../core/host.js';
 import { NO_ATTRS, opNamed, type Op } from '../core/op.js';
 import { Tensor } from '../core/tensor.js';
 import { releaseAll, type Value } from '../core/value.js';
-import { STAND_INS } from './convolution-stand-ins.js';
 import type { RawOps } from './generated/raw-ops.js';
+import { STAND_INS } from './stand-ins.js';
 
 type Arguments = Readonly<Record<string, unknown>>;
 

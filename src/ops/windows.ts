@@ -25,7 +25,6 @@ export interface WindowAttrs {
   readonly padding: string;
   readonly dilations?: readonly number[];
   readonly explicit_paddings?: readonly number[];
-  readonly data_format?: string;
 }
 
 export const spatial = <T>(all: readonly T[]): T[] => all.slice(1, -1);
@@ -73,38 +72,16 @@ export function paddingAttrs(shape: Shape, window: Window): { padding: string; e
   return padding === 'EXPLICIT' ? { padding, explicit_paddings: [0, 0, ...window.margins.flat(), 0, 0] } : { padding };
 }
 
-/** Converts between an op's `data_format` and channels last. */
-export interface Layout {
-  readonly isChannelsLast: boolean;
-  /** Reorders a shape, or any list with an entry an axis, to channels last. */
-  order<T>(list: readonly T[]): readonly T[];
-  enter(x: AnyTensor): AnyTensor;
-  leave(x: AnyTensor): AnyTensor;
-}
-
-const CHANNELS_LAST: Layout = { isChannelsLast: true, order: (list) => list, enter: (x) => x, leave: (x) => x };
-const CHANNELS_FIRST: Layout = {
-  isChannelsLast: false,
-  order: (list) => [list[0], ...list.slice(2), list[1]],
-  enter: (x) => moveAxis(x, 1, -1),
-  leave: (x) => moveAxis(x, -1, 1),
-};
-
-export function layoutOf({ data_format }: { readonly data_format?: string }): Layout {
-  return data_format?.startsWith('NC') ? CHANNELS_FIRST : CHANNELS_LAST;
-}
-
-/** The window that an op's attrs describe. `shape` is that of its input, with channels last. */
+/** The window that an op's attrs describe. `shape` is that of its input. */
 export function windowOf(shape: Shape, size: readonly number[], attrs: WindowAttrs): Window {
-  const { order } = layoutOf(attrs);
-  const strides = spatial(order(attrs.strides));
-  const dilations = attrs.dilations ? spatial(order(attrs.dilations)) : size.map(() => 1);
+  const strides = spatial(attrs.strides);
+  const dilations = attrs.dilations ? spatial(attrs.dilations) : size.map(() => 1);
   if (attrs.padding === 'SAME') {
     return { size, strides, dilations, margins: sameMargins(shape, { size, strides, dilations }) };
   }
   const given = (attrs.padding === 'EXPLICIT' && attrs.explicit_paddings) || [];
   const margins = shape.map((_, axis): Margin => [given[2 * axis] ?? 0, given[2 * axis + 1] ?? 0]);
-  return { size, strides, dilations, margins: spatial(order(margins)) };
+  return { size, strides, dilations, margins: spatial(margins) };
 }
 
 /** Adds the window's margins to `x`, or returns `x` itself if there are none. */

@@ -2,12 +2,39 @@ import { Rng, cast, grad, nn, ones, raw, tensor, zeros } from 'tapeflow';
 import { checkGradients } from 'tapeflow/testing';
 import { describe, expect, test } from 'vitest';
 import { expectClose, expectError } from '../support/checks.js';
-import { runSnippet } from '../support/child.js';
+import { runFile, runSnippet } from '../support/child.js';
 
 const rng = new Rng(0);
 const normal = (shape) => rng.normal(shape, { dtype: 'float64' });
 const signal = (values) => tensor(values, { shape: [1, values.length, 1] });
 const taps = (values) => tensor(values, { shape: [values.length, 1, 1] });
+
+test.each(['0', '1'])(
+  'raw convolutions and poolings agree with plain loops with TF_ENABLE_ONEDNN_OPTS=%s',
+  async (setting) => {
+    const env = { TF_ENABLE_ONEDNN_OPTS: setting };
+    const { status, stdout, stderr } = await runFile('test/nn/window-loops-child.ts', { args: ['1000', '1'], env });
+    expect(status, stderr).toBe(0);
+    expect(stdout).toBe('');
+  },
+);
+
+test('the windows over a volume start at its corner, however far apart they are', () => {
+  const input = tensor([1, 2, 3, 4, 5, 6], { shape: [1, 1, 1, 6, 1] });
+  const [size, attrs] = [[1, 1, 1, 1, 1], { strides: [1, 1, 1, 3, 1], padding: 'SAME' }];
+  expectClose(raw.ExtractVolumePatches({ input, ksizes: size, ...attrs }), [1, 4]);
+  expectClose(raw.MaxPool3D({ input, ksize: size, ...attrs }), [1, 4]);
+  expectClose(raw.Conv3D({ input, filter: ones(size), ...attrs }), [1, 4]);
+});
+
+test('ops that take sizes as inputs take them with channels first too', () => {
+  const input = tensor([1, 2, 4, 3], { shape: [1, 2, 1, 2] });
+  const attrs = { ksize: [1, 1, 1, 2], strides: [1, 1, 1, 2], padding: 'VALID', data_format: 'NCHW' };
+  const pooled = raw.MaxPoolV2({ input, ...attrs });
+  expectClose(pooled, [2, 4]);
+  expectClose(raw.AvgPoolGrad({ orig_input_shape: input.shape, grad: pooled, ...attrs }), [1, 1, 2, 2]);
+  expectError(() => raw.MaxPoolV2({ input: zeros([2, 2]), ...attrs }), 'SHAPE', /input must have rank 4/);
+});
 
 describe('convolutions', () => {
   test.each([
@@ -50,6 +77,32 @@ describe('convolutions', () => {
         .sum(),
     );
     expect(() => toInput(y.reshape([1, 4, 1, 1]))).toThrow(/out_backprop must have shape \[1, 2, 2, 1\]/);
+  });
+
+  test('a single column of windows with a stride reads every row', () => {
+    const x = tensor([1, 2, 3, 4, 5, 6], { shape: [1, 3, 2, 1] });
+    const filter = tensor([1, 10, 100, 1000], { shape: [2, 2, 1, 1] });
+    expectClose(
+      nn.conv2d(x, filter, {
+        stride: [1, 2],
+        padding: [
+          [0, 1],
+          [1, 0],
+        ],
+      }),
+      [3010, 5030, 50],
+    );
+  });
+
+  test('windows may lie wholly in the padding', () => {
+    const y = nn.conv2d(ones([3, 3, 1, 1]), ones([3, 1, 1, 1]), {
+      stride: [1, 2],
+      padding: [
+        [2, 2],
+        [1, 1],
+      ],
+    });
+    expectClose(y, zeros([3, 5, 2, 1]));
   });
 
   test('refuse what does not fit', () => {

@@ -21,10 +21,10 @@ export function drawWindow(
   { dilated = false, explicit = false, evenStrides = false } = {},
 ): DrawnWindow {
   const size = d.ints(axes, 1, axes === 2 ? 3 : 2);
-  const strides = evenStrides ? new Array(axes).fill(d.int(1, 2)) : d.ints(axes, 1, axes === 2 ? 3 : 2);
+  const strides = evenStrides ? new Array(axes).fill(d.int(1, 2)) : d.ints(axes, 1, 3);
   const dilations = d.ints(axes, 1, dilated ? 2 : 1);
   const spans = size.map((taps, axis) => (taps - 1) * dilations[axis] + 1);
-  const lengths = spans.map((span) => span + d.int(0, axes === 2 ? 2 : 1));
+  const lengths = spans.map((span) => span + d.int(0, axes === 2 || span === 1 ? 2 : 1));
   const padding = d.pick('VALID', 'SAME', ...(explicit ? ['EXPLICIT'] : []));
   const margins = size.map((taps) => (padding === 'EXPLICIT' ? d.ints(2, 0, taps - 1) : [0, 0]));
   const counts = lengths.map((length, axis) => {

@@ -8,8 +8,7 @@ import { neighbourSums } from '../../ops/neighbours.js';
 import type { RawOp } from '../../ops/raw-types.js';
 import { raw } from '../../ops/raw.js';
 import { sum } from '../../ops/reduce.js';
-import { broadcastTo } from '../../ops/shape.js';
-import { layoutOf } from '../../ops/windows.js';
+import { broadcastTo, moveAxis } from '../../ops/shape.js';
 import { rule, type AnyRule, type TensorSpec } from '../rule.js';
 import { sumOfPresent } from './terms.js';
 
@@ -26,6 +25,12 @@ interface BatchNormAttrs {
 }
 
 const single = (x: AnyTensor): AnyTensor => cast(x, 'float32');
+
+const isChannelsFirst = ({ data_format }: BatchNormAttrs): boolean => data_format.startsWith('NC');
+
+function channelsLast(x: AnyTensor, attrs: BatchNormAttrs): AnyTensor {
+  return isChannelsFirst(attrs) ? moveAxis(single(x), 1, -1) : single(x);
+}
 
 /** The input of a batch norm, normalised. Its tensors are float32 with channels last, so that vectors broadcast. */
 class Normalized {
@@ -51,11 +56,13 @@ class Normalized {
   }
 
   enter(likeInput: AnyTensor): AnyTensor {
-    return layoutOf(this.attrs).enter(single(likeInput));
+    return channelsLast(likeInput, this.attrs);
   }
 
   leave(gradient: AnyTensor | null): AnyTensor | null {
-    return gradient && cast(layoutOf(this.attrs).leave(broadcastTo(gradient, this.value.shape)), this.x.dtype);
+    if (!gradient) return null;
+    const whole = broadcastTo(gradient, this.value.shape);
+    return cast(isChannelsFirst(this.attrs) ? moveAxis(whole, -1, 1) : whole, this.x.dtype);
   }
 
   average(u: AnyTensor): AnyTensor {
@@ -87,7 +94,7 @@ function batchNorm(opName: string): AnyRule {
   > = { opName };
   const inputs = ['x', 'scale', 'mean', 'variance'] as const;
   return rule(op)
-    .wrt('offset', [], (g, { offset }, attrs) => like(g.y && channelSums(layoutOf(attrs).enter(single(g.y))), offset))
+    .wrt('offset', [], (g, { offset }, attrs) => like(g.y && channelSums(channelsLast(g.y, attrs)), offset))
     .joint(inputs, inputs, (g, { x, scale, mean, variance }, attrs) => {
       const normalized = new Normalized(x, mean, variance, attrs);
       const { count, centered, inverseStd, value } = normalized;

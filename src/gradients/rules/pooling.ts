@@ -10,7 +10,7 @@ import { stopGradient } from '../../ops/identity.js';
 import { raw } from '../../ops/raw.js';
 import { expandDims, reshape } from '../../ops/shape.js';
 import { giveToTiles, suitsTiles } from '../../ops/tiles.js';
-import { layoutOf, spatial, unfold, windowOf, type Window, type WindowAttrs } from '../../ops/windows.js';
+import { spatial, unfold, windowOf, type Window, type WindowAttrs } from '../../ops/windows.js';
 import { giveToTaps, oneTap, perWindow, takeTaps, winningTaps } from '../../ops/winners.js';
 import { linear, rule, type AnyRule, type TensorSpec } from '../rule.js';
 
@@ -18,7 +18,7 @@ interface PoolAttrs extends WindowAttrs {
   readonly ksize: readonly number[];
 }
 
-/** Says which taps of each window a kernel uses. Both tensors have channels last. */
+/** Says which taps of each window a kernel uses. */
 type Chooser = (x: AnyTensor, window: Window, pooled: () => AnyTensor) => AnyTensor;
 
 /** The taps that a max pooling chose, and the two linear maps that they define. */
@@ -27,26 +27,18 @@ class Choice {
   private readonly window: Window;
   private readonly taps: AnyTensor;
 
-  constructor(
-    input: AnyTensor,
-    private readonly attrs: PoolAttrs,
-    choose: Chooser = winningTaps,
-    output?: AnyTensor,
-  ) {
-    const { enter, order } = layoutOf(attrs);
-    this.x = enter(stopGradient(input));
-    this.window = windowOf(this.x.shape, spatial(order(attrs.ksize)), attrs);
-    this.taps = choose(this.x, this.window, () => perWindow(enter(stopGradient(output as AnyTensor))));
+  constructor(input: AnyTensor, attrs: PoolAttrs, choose: Chooser = winningTaps, output?: AnyTensor) {
+    this.x = stopGradient(input);
+    this.window = windowOf(this.x.shape, spatial(attrs.ksize), attrs);
+    this.taps = choose(this.x, this.window, () => perWindow(stopGradient(output as AnyTensor)));
   }
 
   take(likeInput: AnyTensor): AnyTensor {
-    const { enter, leave } = layoutOf(this.attrs);
-    return leave(takeTaps(enter(likeInput), this.taps, this.window));
+    return takeTaps(likeInput, this.taps, this.window);
   }
 
   give(likeOutput: AnyTensor): AnyTensor {
-    const { enter, leave } = layoutOf(this.attrs);
-    return leave(giveToTaps(enter(likeOutput), this.taps, this.window, this.x.shape));
+    return giveToTaps(likeOutput, this.taps, this.window, this.x.shape);
   }
 }
 
@@ -58,7 +50,6 @@ const allClose: Chooser = (x, window, pooled) => less(raw.Abs({ x: sub(unfold(x,
 
 function maxPoolGradient(g: AnyTensor, input: AnyTensor, output: AnyTensor, attrs: PoolAttrs): AnyTensor {
   if (g.size === 0) return zerosOf(input);
-  if (attrs.data_format !== 'NHWC') return new Choice(input, attrs).give(g);
   const { ksize, strides, padding, explicit_paddings = [] } = attrs;
   if (suitsTiles(input, attrs)) return giveToTiles(g, input, output);
   if (ksize[3] === 1) return apply('MaxPoolGrad', [input, output, g], { ksize, strides, padding, explicit_paddings });
@@ -77,8 +68,10 @@ function averageGradient(op: string, g: AnyTensor, input: TensorSpec, attrs: Poo
   return g.size === 0 ? zerosOf(input) : apply(op, [vectorValue(input.shape), g], { ...attrs });
 }
 
-function average(op: string, g: AnyTensor, pooled: TensorSpec, attrs: PoolAttrs): AnyTensor {
-  return pooled.shape.includes(0) ? zerosOf(pooled) : apply(op, [g], { ...attrs });
+function average(g: AnyTensor, pooled: TensorSpec, { ksize, strides, padding }: PoolAttrs): AnyTensor {
+  if (pooled.shape.includes(0)) return zerosOf(pooled);
+  const window = { ksize, strides, padding: padding as 'SAME' | 'VALID' };
+  return g.rank === 4 ? raw.AvgPool({ value: g, ...window }) : raw.AvgPool3D({ input: g, ...window });
 }
 
 /** The positions that MaxPoolWithArgmax gave, in the whole flattened input. */
@@ -91,9 +84,9 @@ function flatPositions(argmax: AnyTensor, { shape }: TensorSpec, includeBatch: b
 
 export const poolingRules: AnyRule[] = [
   linear(raw.AvgPool).wrt('value', [], (g, { value }, attrs) => averageGradient('AvgPoolGrad', g, value, attrs)),
-  linear(raw.AvgPoolGrad).wrt('grad', [], (g, { grad }, attrs) => average('AvgPool', g, grad, attrs)),
+  linear(raw.AvgPoolGrad).wrt('grad', [], (g, { grad }, attrs) => average(g, grad, attrs)),
   linear(raw.AvgPool3D).wrt('input', [], (g, { input }, attrs) => averageGradient('AvgPool3DGrad', g, input, attrs)),
-  linear(raw.AvgPool3DGrad).wrt('grad', [], (g, { grad }, attrs) => average('AvgPool3D', g, grad, attrs)),
+  linear(raw.AvgPool3DGrad).wrt('grad', [], (g, { grad }, attrs) => average(g, grad, attrs)),
 
   rule(raw.MaxPool).wrt('input', ['input', 'output'], (g, { input, output }, attrs) =>
     maxPoolGradient(g, input, output, attrs),

@@ -7,7 +7,7 @@ import { integersOf, type AnyTensor } from '../../core/tensor.js';
 import { ConvolutionCall } from '../../ops/convolution-call.js';
 import { DEPTHWISE, PLANAR, VOLUMETRIC, convolve, convolveToFilter, convolveToInput } from '../../ops/convolve.js';
 import { groupsOf, outputShape, type Convolution, type ConvolutionKernels } from '../../ops/convolve.js';
-import { moveAxis, reshape, swapAxes } from '../../ops/shape.js';
+import { reshape, swapAxes } from '../../ops/shape.js';
 import type { WindowAttrs } from '../../ops/windows.js';
 import { folded, foldedShape, unfolded } from './folding.js';
 import { withBatch, type BatchCall, type BatchRule, type Mapped } from './rule.js';
@@ -16,47 +16,43 @@ const widened = (shape: Shape, factor: number): Shape => shape.with(-1, shape[sh
 
 /** One convolution op under vmap. */
 class BatchedConvolution {
-  private readonly one: Convolution;
-
   constructor(
-    private readonly call: ConvolutionCall,
+    private readonly one: Convolution,
     private readonly filter: Shape,
     private readonly size: number,
-  ) {
-    this.one = call.convolution;
-  }
+  ) {}
 
   /** Operands that fit only once the examples are joined must be left to the engine to refuse. */
   fits(y?: Mapped): boolean {
     const [groups, output] = [groupsOf(this.one), outputShape(this.one)];
     if (groups * (this.one.filter.at(-2) as number) !== this.one.input.at(-1)) return false;
     if (!Number.isInteger(groups) || (output.at(-1) as number) % groups !== 0) return false;
-    return !y || sameShape(this.call.layout.order(y.shape), output);
+    return !y || sameShape(y.shape, output);
   }
 
   forward(x: Mapped, filter: Mapped): AnyTensor {
     const { one, size } = this;
     if (!filter.batched) {
-      const y = convolve(this.intoBatch(x), reshape(filter.x, one.filter), this.longer());
+      const y = convolve(folded(x, size), reshape(filter.x, one.filter), this.longer());
       return this.fromBatch(y);
     }
     const [input, groups, convolution] = this.beside(x);
     const filters = this.intoChannels(reshape(filter.x, [size, ...one.filter]), groups);
-    return this.leave(this.fromChannels(convolve(input, filters, convolution), groups));
+    return this.fromChannels(convolve(input, filters, convolution), groups);
   }
 
   toInput(y: Mapped, filter: Mapped): AnyTensor {
     const { one, size } = this;
     if (!filter.batched) {
-      return this.fromBatch(convolveToInput(this.intoBatch(y), reshape(filter.x, one.filter), this.longer()));
+      return this.fromBatch(convolveToInput(folded(y, size), reshape(filter.x, one.filter), this.longer()));
     }
     const filters = this.intoChannels(reshape(filter.x, [size, ...one.filter]));
-    return this.leave(this.fromChannels(convolveToInput(this.intoChannels(this.enter(y)), filters, this.wider(size))));
+    return this.fromChannels(convolveToInput(this.intoChannels(withBatch(y, this.size)), filters, this.wider(size)));
   }
 
   toFilter(x: Mapped, y: Mapped): AnyTensor {
     const [input, groups, convolution] = this.beside(x);
-    const filters = convolveToFilter(input, this.intoChannels(this.enter(y), groups), convolution);
+    const filters = convolveToFilter(input, this.intoChannels(withBatch(y, this.size), groups), convolution);
     return reshape(this.fromChannels(filters, groups), [this.size, ...this.filter]);
   }
 
@@ -70,26 +66,12 @@ class BatchedConvolution {
 
   /** The input for filters that lie side by side, and in how many groups the examples' channels then alternate. */
   private beside(x: Mapped): [input: AnyTensor, groups: number, convolution: Convolution] {
-    if (x.batched) return [this.intoChannels(this.enter(x)), 1, this.wider(this.size)];
-    return [this.call.layout.enter(x.x), groupsOf(this.one), this.wider(1)];
-  }
-
-  private intoBatch(x: Mapped): AnyTensor {
-    return this.call.layout.enter(folded(x, this.size));
+    if (x.batched) return [this.intoChannels(withBatch(x, this.size)), 1, this.wider(this.size)];
+    return [x.x, groupsOf(this.one), this.wider(1)];
   }
 
   private fromBatch(y: AnyTensor): AnyTensor {
-    return unfolded(this.call.layout.leave(y), this.size, this.one.input[0]);
-  }
-
-  /** Gives [examples, batch, ...spatial, channels]. */
-  private enter(x: Mapped): AnyTensor {
-    const all = withBatch(x, this.size);
-    return this.call.layout.isChannelsLast ? all : moveAxis(all, 2, -1);
-  }
-
-  private leave(y: AnyTensor): AnyTensor {
-    return this.call.layout.isChannelsLast ? y : moveAxis(y, -1, 2);
+    return unfolded(y, this.size, this.one.input[0]);
   }
 
   /** From [examples, ..., groups * n] to [..., groups * examples * n]. */
@@ -119,9 +101,9 @@ function rulesFor(kernels: ConvolutionKernels): BatchRule[] {
     y?: Mapped,
   ): BatchedConvolution | undefined => {
     if (size === 0 || input.length !== rank || filter.length !== rank) return undefined;
-    const call = new ConvolutionCall(kernels, input, filter, attrs as unknown as WindowAttrs);
-    if (kernels === DEPTHWISE && filter[2] !== call.convolution.input[3]) return undefined;
-    const batched = new BatchedConvolution(call, filter, size);
+    const { convolution } = new ConvolutionCall(kernels, input, filter, attrs as unknown as WindowAttrs);
+    if (kernels === DEPTHWISE && filter[2] !== input[3]) return undefined;
+    const batched = new BatchedConvolution(convolution, filter, size);
     return batched.fits(y) ? batched : undefined;
   };
   const shapeIn = (sizes: Mapped): Shape => (sizes.batched ? [] : integersOf(sizes.x));

@@ -3,8 +3,7 @@ import { cases, type Arguments, type Draw } from '../record.js';
 
 function drawBatchNorm(d: Draw, op: string) {
   const data_format = d.pick('NHWC', 'NCHW', ...(op.endsWith('V3') ? ['NDHWC', 'NCDHW'] : []));
-  // Outside training, the gradient's kernel refuses volumes with channels first.
-  const is_training = d.bool() || (op.includes('Grad') && data_format === 'NCDHW');
+  const is_training = d.bool();
   const shape = d.ints(data_format.length, 1, 2).with(0, d.int(2, 3));
   const channels = [shape[data_format.indexOf('C')]];
   const [single, epsilon] = [d.as('float32'), d.pick(0.25, 1)];
