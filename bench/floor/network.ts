@@ -1,5 +1,5 @@
 /** The forward and backward kernels of `tiny`, `mlp` and `cnn`, written out by hand. */
-import { isSmall } from '../../src/core/small-calls.js';
+import { isSmall } from '../../src/core/shortcuts.js';
 import type { RawArray } from '../child/data.js';
 import type { Program, Slot } from './program.js';
 
@@ -53,7 +53,8 @@ export function lossAndGradients(program: Program, variables: Slot[], [images, l
       gradients[i + 1] = call('BiasAddGrad', [g]);
       return g;
     });
-    if (i + 2 < weights.length) apply(call('Relu', [x]), (g, _, output) => call('ReluGrad', [g, output]));
+    if (i + 2 < weights.length)
+      apply(call('Relu', [x]), (g, _, output) => call('LeakyReluGrad', [g, output], { alpha: 0 }));
     if (convolves)
       apply(call('MaxPool', [x], POOLING), (g, input, output) => call('MaxPoolGrad', [input, output, g], POOLING));
     shape = convolves ? [batch, shape[1] / 2, shape[2] / 2, outputs] : [batch, outputs];

@@ -10,13 +10,17 @@ import { NO_ATTRS, type Op } from './op.js';
 import { PRECONDITIONS } from './preconditions/index.js';
 import { Steps, type Precondition } from './preconditions/precondition.js';
 import { checkResults } from './preconditions/results.js';
-import { EAGER_TO_SHARE, isSmall, kernelForSmall } from './small-calls.js';
+import { isSmall, shortcutFor, type Shortcut } from './shortcuts.js';
 import { ConcreteValue, type Value } from './value.js';
 
 const MAX_VARIANTS = 64;
 
+/** Kernels that would use the thread pool on inputs too small for it. */
+const EAGER_TO_SHARE = /^(Batch)?MatMul|^ResourceApply|Softmax/;
+
 /** Common ops whose result has the shape that their inputs share, which saves asking the engine. */
-const KEEPS_SHAPE = /^(AddV2|Sub|Mul|RealDiv|Neg|Square|R?[Ss]qrt|Exp|Log|Pow|Cast|(Relu|Tanh|Sigmoid)(Grad)?)$/;
+const KEEPS_SHAPE =
+  /^(AddV2|Sub|Mul|RealDiv|Neg|Square|R?[Ss]qrt|Exp|Log|Pow|Cast|((Leaky)?Relu|Tanh|Sigmoid)(Grad)?)$/;
 
 function sameAttr(a: unknown, b: unknown): boolean {
   if (!Array.isArray(a)) return Object.is(a, b);
@@ -32,7 +36,7 @@ function deviceFor(inputs: readonly Value[]): string | undefined {
 class Variant {
   readonly precondition: Precondition | undefined;
   private readonly kernel: Kernel;
-  private readonly smallKernel: Kernel | undefined;
+  private readonly shortcut: Shortcut | undefined;
   private readonly device: string | undefined;
   private readonly dtypes: readonly EngineDType[];
   private readonly attrs: Attrs;
@@ -48,7 +52,7 @@ class Variant {
   ) {
     this.device = deviceFor(inputs);
     this.kernel = new Kernel(op.name, op.encode(inputs, attrs), op.outputCount(attrs), this.device);
-    this.smallKernel = kernelForSmall(op, inputs, attrs, this.device);
+    this.shortcut = shortcutFor(op, inputs, attrs, this.device);
     this.precondition = PRECONDITIONS.get(op.name);
     this.dtypes = inputs.map(({ dtype }) => dtype);
     // A copy, since the caller may change its arrays.
@@ -73,10 +77,9 @@ class Variant {
 
   run(inputs: readonly Value[]): Value[] {
     activity.opCount++;
-    const small = this.eagerToShare && inputs.every(isSmall);
-    runSerially(small);
-    const kernel = small && this.smallKernel && inputs.every(isMatrix) ? this.smallKernel : this.kernel;
-    const handles = kernel.run(inputs as readonly ConcreteValue[]);
+    runSerially(this.eagerToShare && inputs.every(isSmall));
+    const concrete = inputs as readonly ConcreteValue[];
+    const handles = this.shortcut?.run(concrete) ?? this.kernel.run(concrete);
     const dtypes = (this.outputDTypes ??= handles.map(dtypeOfHandle));
     if (handles.length === 0) return [];
     const known = this.knownShape(inputs);
@@ -89,8 +92,7 @@ class Variant {
   }
 
   delete(): void {
-    this.kernel.delete();
-    this.smallKernel?.delete();
+    for (const kernel of [this.kernel, ...(this.shortcut?.kernels ?? [])]) kernel.delete();
   }
 
   private knownShape(inputs: readonly Value[]): Shape | undefined {
@@ -99,8 +101,6 @@ class Variant {
     return inputs.length === 1 || inputs[1].shape.length === 0 || sameShape(shape, inputs[1].shape) ? shape : undefined;
   }
 }
-
-const isMatrix = ({ shape }: Value): boolean => shape.length === 2;
 
 /** Each op's variants. There are few, so a search beats building a key. */
 const variantsByOp: Variant[][] = [];

@@ -9,3 +9,23 @@ it('repeats an op that oneDNN replaces, on new inputs each time', async () => {
   `);
   expect({ status, stdout }, stderr).toEqual({ status: 0, stdout: '64,128,192\n' });
 });
+
+it('gives the same gradients of max pooling, ties included, as the plain kernel', async () => {
+  const program = (oneDNN) => `
+    import { Rng, configure, grad, nn, where } from 'tapeflow';
+    configure({ oneDNN: ${oneDNN} });
+    const rng = new Rng(0);
+    const whole = (shape) => rng.integers(shape, { max: 4 }).cast('float32');
+    const digits = whole([3, 17, 13, 7]);
+    const x = where(digits.less(2), -Infinity, digits);
+    for (const [size, stride] of [[2, 2], [3, 2], [2, 3], [[1, 4], 1]]) {
+      const pool = (x) => nn.maxPool2d(x, { size, stride });
+      const weights = whole(pool(x).shape);
+      console.log(grad((x) => pool(x).mul(weights).sum())(x).data().join(''));
+    }
+  `;
+  const [on, off] = await Promise.all([true, false].map((oneDNN) => runSnippet(program(oneDNN))));
+  expect([on.status, off.status], on.stderr + off.stderr).toEqual([0, 0]);
+  expect(off.stdout).toMatch(/[1-9]/);
+  expect(on.stdout).toBe(off.stdout);
+});

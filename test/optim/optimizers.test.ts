@@ -52,7 +52,7 @@ const slices = (rows) =>
 const table = () => variable(doubles([1, 2, 3, 4, 5, 6, 7, 8, 9, 10], [5, 2]));
 
 describe.each(SETUPS)('%s %j', (name, options) => {
-  test.each(['eager', 'graph'])('repeated indices give what the dense form does, %s', (mode) => {
+  test.each(['eager', 'graph', 'xla'])('repeated indices give what the dense form does, %s', (mode) => {
     const law = (steps) => {
       const [sparse, dense] = [table(), table()];
       const [first, second] = [sparse, dense].map((params) => new tf[name](params, options));

@@ -204,6 +204,11 @@ describe("compiler 'auto'", () => {
     expect(f.report()).toMatchObject({ compiler: 'graph', reason: expect.stringMatching(/cannot compile/) });
   });
 
+  test('names the op that XLA lacks when it was asked for', () => {
+    const length = jit((x) => x.norm(), { compiler: 'xla' });
+    expect(() => length(tensor([3, 4]))).toThrow("jit: XLA cannot compile EuclideanNorm; use the compiler 'auto'");
+  });
+
   test('keeps XLA from indices that it cannot check', () => {
     const f = jit((table, ids) => gather(table, ids.add(1)));
     f(tensor([1, 2]), ints([0]));

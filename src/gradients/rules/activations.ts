@@ -12,11 +12,15 @@ function fused(kernel: { opName: string }, g: AnyTensor, saved: AnyTensor, attrs
 }
 
 /** An activation whose fused gradient kernel is a mask that can be read off the output. */
-function masking(op: typeof raw.Relu, kernel: typeof raw.ReluGrad): AnyRule[] {
+function masking(
+  op: typeof raw.Relu,
+  kernel: typeof raw.ReluGrad,
+  mask = (g: AnyTensor, saved: AnyTensor): AnyTensor => fused(kernel, g, saved),
+): AnyRule[] {
   return [
-    elementwise(op).wrt('features', ['activations'], (g, { activations }) => fused(kernel, g, activations)),
+    elementwise(op).wrt('features', ['activations'], (g, { activations }) => mask(g, activations)),
     elementwise(kernel)
-      .wrt('gradients', ['features'], (g, { features }) => fused(kernel, g, features))
+      .wrt('gradients', ['features'], (g, { features }) => mask(g, features))
       .zero('features'),
   ];
 }
@@ -34,7 +38,8 @@ function exponential(op: typeof raw.Elu, kernel: typeof raw.EluGrad): AnyRule[] 
 }
 
 export const activationRules: AnyRule[] = [
-  ...masking(raw.Relu, raw.ReluGrad),
+  // ReluGrad's own kernel is not vectorised.
+  ...masking(raw.Relu, raw.ReluGrad, (g, saved) => fused(raw.LeakyReluGrad, g, saved, { alpha: 0 })),
   ...masking(raw.Relu6, raw.Relu6Grad),
   ...exponential(raw.Elu, raw.EluGrad),
   ...exponential(raw.Selu, raw.SeluGrad),

@@ -32,7 +32,7 @@ function handOver(inner: Tracer, results: readonly Value[], outer: Tracer): stri
 }
 
 function withTracers<T>(outer: Tracer, use: (first: Tracer, second: Tracer) => T): T {
-  const [first, second] = [new Tracer(true, outer.listener), new Tracer(true, outer.listener)];
+  const [first, second] = [new Tracer(true, outer.settings), new Tracer(true, outer.settings)];
   try {
     return scope(() => use(first, second));
   } finally {

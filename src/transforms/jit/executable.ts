@@ -47,8 +47,7 @@ export class Executable {
   run(inputs: readonly ConcreteValue[]): Value[] {
     const compiler = this.compilerFor(inputs);
     runSerially(this.serial);
-    if (this.chooser.isSettled) return this.adopt(this.kernel(compiler).run(inputs));
-    const start = performance.now();
+    const start = this.chooser.isSettled ? 0 : performance.now();
     try {
       return this.adopt(this.kernel(compiler).run(inputs), compiler, start);
     } catch (error) {
@@ -95,8 +94,8 @@ export class Executable {
     ));
   }
 
-  private adopt(handles: readonly Pointer[], timed?: Compiler, start = 0): Value[] {
-    if (timed) this.chooser.record(timed, performance.now() - start);
+  private adopt(handles: readonly Pointer[], compiler: Compiler, start: number): Value[] {
+    if (!this.chooser.isSettled) this.chooser.record(compiler, performance.now() - start);
     return this.trace.results.map(
       ({ dtype, shape }, index) =>
         new ConcreteValue(handles[index], dtype, isKnown(shape) ? shape : shapeOfHandle(handles[index])),
@@ -105,7 +104,11 @@ export class Executable {
 
   /** Throws the error on, unless it is XLA refusing a function that it was only trying. */
   private giveUpXla(compiler: Compiler, error: unknown): void {
-    if (compiler !== 'xla' || !this.chooser.isXlaUnproven || !(error instanceof EngineError)) throw error;
-    this.chooser.settle('graph', `XLA cannot compile it: ${error.message.split('\n')[0].slice(0, 200)}`);
+    if (compiler !== 'xla' || !(error instanceof EngineError)) throw error;
+    const [, op] = /No registered '(\w+)' OpKernel for XLA/.exec(error.message) ?? [];
+    const what = op === '_Arg' ? 'the dtype of an argument' : op;
+    const reason = `XLA cannot compile ${what ?? `it: ${error.message.split('\n')[0].slice(0, 200)}`}`;
+    if (this.chooser.isXlaUnproven) return this.chooser.settle('graph', reason);
+    throw op ? new EngineError(error.code, 'jit', `${reason}; use the compiler 'auto' or 'graph'`) : error;
   }
 }

@@ -6,7 +6,7 @@ import { scope } from '../../core/claim.js';
 import { Tensor, type AnyTensor } from '../../core/tensor.js';
 import { releaseAll, type Value } from '../../core/value.js';
 import { Variable } from '../../ops/variable.js';
-import { Tracer, type NodeListener, type ValueSpec } from './tracer.js';
+import { Tracer, type TracerSettings, type ValueSpec } from './tracer.js';
 
 /** Stands in a traced result for the flat output of this index. */
 class Hole {
@@ -32,10 +32,9 @@ export class Trace {
   }
 }
 
-export interface TraceOptions {
+export interface TraceOptions extends TracerSettings {
   /** The dtype and shape to trace an argument's tensor with, if not its own. A size of -1 is left free. */
   readonly specOf?: (leaf: AnyTensor) => ValueSpec;
-  readonly listener?: NodeListener;
 }
 
 /** Makes the function's result from its flat outputs. */
@@ -57,7 +56,7 @@ export function trace(
   args: readonly unknown[],
   options: TraceOptions = {},
 ): [Trace, Rebuild] {
-  const tracer = new Tracer(false, options.listener);
+  const tracer = new Tracer(false, options);
   try {
     let traced: [Trace, Rebuild] | undefined;
     scope(() => {

@@ -56,6 +56,13 @@ export interface ValueSpec {
 /** Sees each op that is added to a graph. */
 export type NodeListener = (op: Op, inputs: readonly Value[], attrs: Attrs, outputs: readonly Value[]) => void;
 
+/** What a graph shares with those nested in it. */
+export interface TracerSettings {
+  readonly listener?: NodeListener;
+  /** Whether XLA is certain to compile it. */
+  readonly forXla?: boolean;
+}
+
 /** Constants up to these sizes go into the graph, where shape inference and the optimiser can read them. */
 function isSmall({ dtype, shape }: Value): boolean {
   return dtype !== 'resource' && dtype !== 'variant' && sizeOf(shape) <= (isIndex(dtype) ? 4096 : 64);
@@ -82,7 +89,7 @@ export class Tracer implements Interpreter {
   /** A `nested` graph may capture the values of any interpreter; else only concrete ones. */
   constructor(
     private readonly nested: boolean,
-    readonly listener?: NodeListener,
+    readonly settings: TracerSettings = {},
   ) {}
 
   parameter(spec: ValueSpec): Symbolic {
@@ -101,12 +108,14 @@ export class Tracer implements Interpreter {
 
   apply(op: Op, inputs: readonly Value[], attrs: Attrs): Value[] {
     if (canFold(op, inputs)) return dispatch(op, inputs, attrs);
+    // XLA's scatters leave a variable's mode alone, and it has no kernel that sets it back.
+    if (this.settings.forXla && op.name === 'DisableCopyOnRead') return [];
     const encoded = op.encode(inputs, attrs);
     const detour = PRECONDITIONS.get(op.name)?.(inputs, attrs, op);
     const results = detour
       ? Steps.follow(detour, (...step) => this.applyUnchecked(...step))
       : this.applyUnchecked(op, inputs, attrs, encoded);
-    this.listener?.(op, inputs, attrs, results);
+    this.settings.listener?.(op, inputs, attrs, results);
     return results;
   }
 
@@ -145,7 +154,7 @@ export class Tracer implements Interpreter {
       x.shape.slice(1),
     ]);
     // All that a listener needs to know is that the elements are some of those of x.
-    this.listener?.(opNamed('Identity'), [x], NO_ATTRS, rows);
+    this.settings.listener?.(opNamed('Identity'), [x], NO_ATTRS, rows);
     return rows[0];
   }
 

@@ -1,0 +1,82 @@
+/** Other kernels that give an eager op's result sooner than its own. A graph gets the like from the engine's rewrites. */
+import { encodeAttr, type Attrs, type EncodedAttrs } from '../backend/attrs.js';
+import type { Pointer } from '../backend/drivers/driver.js';
+import { deleteHandle } from '../backend/handles.js';
+import { Kernel } from '../backend/kernel.js';
+import { usesOneDnn } from '../backend/one-dnn.js';
+import { sizeOf, type Shape } from '../base/shapes.js';
+import { opNamed, type Op } from './op.js';
+import type { ConcreteValue, Value } from './value.js';
+
+export interface Shortcut {
+  /** New handles to the results, or undefined where it does not suit these inputs. */
+  run(inputs: readonly ConcreteValue[]): Pointer[] | undefined;
+  readonly kernels: readonly Kernel[];
+}
+
+type Maker = (op: Op, inputs: readonly Value[], attrs: Attrs, device: string | undefined) => Shortcut | undefined;
+
+const SMALL_INPUT = 4096;
+
+/** Whether the engine's overhead is most of the time that an op takes on it. */
+export function isSmall({ shape }: Pick<Value, 'shape'>): boolean {
+  return sizeOf(shape) <= SMALL_INPUT;
+}
+
+const isSmallMatrix = (value: Value): boolean => value.shape.length === 2 && isSmall(value);
+
+/** oneDNN swaps MatMul for an op of its own on every call, which takes as long as a small product. It leaves V3 alone. */
+const smallProduct: Maker = (op, inputs, attrs, device) => {
+  const { transpose_a: adj_x, transpose_b: adj_y } = op.withDefaults(attrs);
+  const product = opNamed('BatchMatMulV3');
+  const encoded = product.encode(inputs, { adj_x, adj_y, Tout: 'float32' });
+  const kernel = new Kernel(product.name, encoded, 1, device, op.name);
+  return { kernels: [kernel], run: (values) => (values.every(isSmallMatrix) ? kernel.run(values) : undefined) };
+};
+
+/**
+ * oneDNN's gradient needs notes from its own forward pass, so the engine uses it only in graphs. Pooling again for the
+ * notes is still many times quicker than the plain kernel.
+ */
+const poolGradient: Maker = (op, _, attrs, device) => {
+  const { ksize, strides, padding, data_format } = op.withDefaults(attrs);
+  const isSpatial = [ksize, strides].every((steps) => (steps as Shape)[3] === 1);
+  // With margins, it may send the gradient of a window of -Infinity into one.
+  if (padding !== 'VALID' || data_format !== 'NHWC' || !isSpatial) return undefined;
+  const encoded: EncodedAttrs = (
+    [
+      ['T', 'type', 'float32'],
+      ['ksize', 'list(int)', ksize],
+      ['strides', 'list(int)', strides],
+      ['padding', 'string', padding],
+      ['workspace_enabled', 'bool', true],
+      ['_kernel', 'string', 'MklNameChangeOp'],
+    ] as const
+  ).map(([name, type, value]) => [name, encodeAttr(op.name, name, type, value)]);
+  const forward = new Kernel('_MklNativeMaxPool', encoded, 2, device, op.name);
+  const backward = new Kernel('_MklNativeMaxPoolGrad', encoded, 1, device, op.name);
+  return {
+    kernels: [forward, backward],
+    run(inputs) {
+      if (isSmall(inputs[0]) || !inputs[0].device?.startsWith('CPU')) return undefined;
+      const [pooled, notes] = forward.run([inputs[0]]);
+      deleteHandle(pooled);
+      try {
+        return backward.run([...inputs, { handle: notes, dtype: 'uint8', shape: [] }]);
+      } finally {
+        deleteHandle(notes);
+      }
+    },
+  };
+};
+
+const MAKERS = new Map([
+  ['MatMul', smallProduct],
+  ['MaxPoolGrad', poolGradient],
+]);
+
+/** The shortcut for an op with these dtypes and attrs, if it has one. */
+export const shortcutFor: Maker = (op, inputs, attrs, device) => {
+  const make = MAKERS.get(op.name);
+  return make && inputs[0].dtype === 'float32' && usesOneDnn() ? make(op, inputs, attrs, device) : undefined;
+};
