@@ -2,7 +2,7 @@
 //   npx tsx examples/wgan.ts [--steps N] [--picture FILE]
 import { program } from 'commander';
 import { Adam, GradientTape, ProgressBar, Rng, arange, cosineDecay, grad, jit, nn, norm, relu, stack } from 'tapeflow';
-import type { Optimizer, Tensor } from 'tapeflow';
+import type { Tensor } from 'tapeflow';
 import { check, count } from './support/command.js';
 import { plot } from './support/plot.js';
 
