@@ -23,13 +23,18 @@ interface State {
 
 const checksumOf = (text: string): string => crc32(text).toString(16).padStart(8, '0');
 
+/** The text as we would write it. Editors and git change line ends and blank space, and may add a byte order mark. */
+function tidyText(bytes: Uint8Array): string {
+  const lines = new TextDecoder().decode(bytes).split(/[\r\n]+/);
+  return lines.map((line) => line.trim() && `${line.trim()}\n`).join('');
+}
+
 /** The checkpoints that a directory's pointer names, with the newest last. None if it has no pointer. */
 export async function readPointer(directory: Place): Promise<string[]> {
   const file = directory.child(POINTER);
   if (!(await file.stat())) return [];
   const advice = 'mend it or move it away; the checkpoints beside it can be restored by their own names';
-  // Editors and git change line ends, and may add a byte order mark.
-  const text = new TextDecoder().decode(await file.contents(MAX_BYTES)).replaceAll('\r\n', '\n');
+  const text = tidyText(await file.contents(MAX_BYTES));
   const [seal, checksum] = SEAL.exec(text) ?? [];
   if (seal && checksum !== checksumOf(text.slice(seal.length))) {
     throw new FileError(file.path, `it was cut or changed. If you edited it, delete its first line; if not, ${advice}`);

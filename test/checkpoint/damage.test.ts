@@ -80,12 +80,26 @@ describe('a checkpoint', () => {
         });
         return tree;
       }
-      await forEachVersion(file, cuts(whole), restore, neverRead);
+      // A pointer is whole without its last line end.
+      await forEachVersion(file, cuts(part === 'checkpoint' ? whole.subarray(0, -1) : whole), restore, neverRead);
       await forEachVersion(file, alterations(whole), restore, (tree) =>
         expect(valuesOf(tree)).toEqual(valuesOf(treeOf(2))),
       );
     },
   );
+
+  test.each([
+    ['Windows line ends and a byte order mark', (text) => `\ufeff${text.replaceAll('\n', '\r\n')}`],
+    ['carriage returns', (text) => text.replaceAll('\n', '\r')],
+    ['no last line end', (text) => text.trimEnd()],
+    ['blank lines and spaces', (text) => `\n${text.replaceAll('\n', ' \n\t\n')}`],
+  ])('whose pointer an editor saved with %s is still found', async (_, edit) => {
+    const directory = newFolder();
+    await checkpoint.save(directory, treeOf(1));
+    const [prefix, pointer] = [await checkpoint.save(directory, treeOf(2)), join(directory, 'checkpoint')];
+    writeFileSync(pointer, edit(readFileSync(pointer, 'utf8')));
+    expect(await checkpoint.latest(directory)).toBe(prefix);
+  });
 
   test('with a damaged pointer is not saved over, and still restores by name', async () => {
     const directory = newFolder();
