@@ -1,7 +1,8 @@
-import { cpSync, mkdirSync, readdirSync, statSync, writeFileSync } from 'node:fs';
+import { cpSync, existsSync, mkdirSync, readdirSync, statSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { checkpoint, files, jit, raw, scope, tensor, variable, zeros } from 'tapeflow';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { localStorage } from '../../src/checkpoint/storage/local.js';
 import { expectError } from '../support/checks.js';
 import { describedAll, everyDType, expectNoAsyncLeak, expectRejection, newFolder } from './support.js';
 
@@ -46,6 +47,17 @@ describe.each([
       10, 9, 9,
     ]);
   });
+});
+
+test('a checkpoint is synced to the disk before the pointer names it', async () => {
+  const [directory, synced, { sync }] = [newFolder(), [], localStorage];
+  const spy = vi.spyOn(localStorage, 'sync').mockImplementation(async (path) => {
+    await sync(path);
+    if (!existsSync(join(directory, 'checkpoint'))) synced.push(basename(path));
+  });
+  onTestFinished(() => spy.mockRestore());
+  const prefix = await checkpoint.save(directory, { step: 1 });
+  expect(synced).toEqual([...filesOf(prefix), basename(directory)]);
 });
 
 test('three are kept by default, and all with Infinity', async () => {

@@ -33,7 +33,11 @@ afterAll(() => {
 test.each(['runs/first', 'runs/été [1]'])('checkpoints are saved, dropped and restored in %s', async (path) => {
   for (const step of [1, 2]) await checkpoint.save(`bucket://${path}`, stateAt(step), { keep: 1 });
   const name = basename(await checkpoint.latest(`bucket://${path}`));
-  expect(readdirSync(join(folder, path)).sort()).toEqual(['checkpoint', `${name}.data-00000-of-00001`, `${name}.index`]);
+  expect(readdirSync(join(folder, path)).sort()).toEqual([
+    'checkpoint',
+    `${name}.data-00000-of-00001`,
+    `${name}.index`,
+  ]);
   expect([await restoredStep(`bucket://${path}`), await restoredStep(join(folder, path))]).toEqual([2, 2]);
 });
 

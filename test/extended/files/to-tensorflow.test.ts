@@ -11,12 +11,19 @@ import { pythonFolder } from './python.js';
 const BATCHES = [1, 2, 9];
 const { at, run, report } = pythonFolder();
 const outputs = {};
-let [newest, prefixes, python] = ['', [], undefined];
+const prefixes = [];
+let newest, python;
 
 function objectsAt(step) {
   const shared = variable(step + 0.5);
   const layers = [1, 2].map((index) => ({ w: variable([step, index]) }));
-  return { model: { layers }, odd: { 'a/b.c': variable(-step) }, encoder: shared, decoder: shared, step: variable(BigInt(step)) };
+  return {
+    model: { layers },
+    odd: { 'a/b.c': variable(-step) },
+    encoder: shared,
+    decoder: shared,
+    step: variable(BigInt(step)),
+  };
 }
 
 beforeAll(async () => {
