@@ -1,13 +1,15 @@
 /** For library code, in a scope and with no checks: the steps that matrix functions and their rules are made of. */
 import { isComplex, type DType } from '../base/dtypes.js';
+import { sizeOf } from '../base/shapes.js';
 import { apply } from '../core/apply.js';
 import type { AnyTensor } from '../core/tensor.js';
 import { add, mul } from './arithmetic.js';
 import { conj } from './conversion.js';
 import { eye, zerosOf } from './creation.js';
 import { product, transposed } from './matmul.js';
+import { RANK_LIMITS } from './rank-limits.js';
 import { raw } from './raw.js';
-import { expandDims } from './shape.js';
+import { expandDims, reshape } from './shape.js';
 
 const isDouble = (dtype: DType): boolean => dtype === 'float64' || dtype === 'complex128';
 
@@ -101,6 +103,10 @@ export function windowOf(x: AnyTensor, axis: number, start: number, stop: number
   const at = x.rank + axis;
   const [first, last] = [Math.max(start, 0), Math.min(stop, x.shape[at])];
   if (first >= last || x.shape.includes(0)) return zerosOf({ dtype: x.dtype, shape: x.shape.with(at, stop - start) });
+  if (x.rank > RANK_LIMITS.pad) {
+    const merged = reshape(x, [sizeOf(x.shape.slice(0, at)), x.shape[at], sizeOf(x.shape.slice(at + 1))]);
+    return reshape(windowOf(merged, -2, start, stop), x.shape.with(at, stop - start));
+  }
   const begin = x.shape.map((_, other) => (other === at ? first : 0));
   const inside =
     last - first === x.shape[at] ? x : raw.Slice({ input: x, begin, size: x.shape.with(at, last - first) });

@@ -1,11 +1,12 @@
 // The points that the laws do not draw: singular matrices, ties, and derivatives that do not exist.
 import { GradientError, cast, eye, grad, hessian, jacobian, jit, jvp, linalg, matmul, mul, raw, slice } from 'tapeflow';
-import { outer, sum, swapAxes, tensor, vmap, zerosLike } from 'tapeflow';
+import { fft, hvp, outer, stack, sum, swapAxes, tensor, vmap, zerosLike } from 'tapeflow';
 import { checkGradients } from 'tapeflow/testing';
 import { describe, expect, test } from 'vitest';
 import { expectNear, f64, sample } from '../support/matrices.js';
 
 const transposed = (x) => swapAxes(x, -1, -2);
+const hasNaN = (x) => x.data().some(Number.isNaN);
 const ofRank = (rank, rows, columns = rows, dtype = 'float64') =>
   matmul(sample([rows, rank], dtype, 1), sample([rank, columns], dtype, 2));
 
@@ -68,7 +69,7 @@ describe('at tied values', () => {
   // The tie is exact only up to rounding.
   const tied = () => matmul(matmul(rotation(), linalg.diag(f64([2, 2, 2, 5]))), transposed(rotation()));
   const projector = (vectors, range) => {
-    const columns = slice(vectors, ':', range);
+    const columns = slice(vectors, '...', range);
     return matmul(columns, transposed(columns));
   };
   const real = (x) => raw.Real({ input: x, Tout: 'float64' });
@@ -78,9 +79,7 @@ describe('at tied values', () => {
       'the sum of the eigenvalues': (a) => sum(linalg.eigvalsh(a)),
       'the nuclear norm': (a) => linalg.norm(a, { ord: 'nuc' }),
       'the largest singular value': (a) => linalg.norm(a, { ord: 2 }),
-      'the eigenvector of a value that is not tied': (a) => projector(linalg.eigh(a)[1], '3:'),
-      'the tied eigenspace': (a) => projector(linalg.eigh(a)[1], ':3'),
-      'the singular vector of a value that is not tied': (a) => projector(linalg.svd(a)[0], ':1'),
+      'the square of a value that is not tied': (a) => slice(linalg.eigvalsh(a), -1).square(),
       'the sum of the eigenvalues of a general matrix': (a) => real(sum(linalg.eigvals(a))),
       'the square root': linalg.sqrtm,
       'the pseudo-inverse': linalg.pinv,
@@ -89,13 +88,46 @@ describe('at tied values', () => {
 
   test.each(
     Object.entries({
+      'the eigenvector of a value that is not tied': (a) => projector(linalg.eigh(a)[1], '3:'),
+      'the tied eigenspace': (a) => projector(linalg.eigh(a)[1], ':3'),
+      'the singular vector of a value that is not tied': (a) => projector(linalg.svd(a)[0], ':1'),
+      'the sum of the squared singular values': (a) => sum(linalg.svdvals(a).square()),
       'the sum of the squared eigenvalues': (a) => sum(linalg.eigvalsh(a).square()),
       'the polar factor': (a) => {
         const [u, , vh] = linalg.svd(a);
         return matmul(u, vh);
       },
     }),
-  )('%s has a gradient', (_, f) => checkGradients(f, [tied()], { order: 1 }));
+  )('%s has a gradient, and NaN for a second derivative', (name, f) => {
+    checkGradients(f, [tied()], { order: 1 });
+    const total = (a) => sum(f(a).sin());
+    const direction = sample([4, 4], 'float64', 3);
+    if (!name.includes('squared')) expect(hasNaN(hvp(total, tied(), direction))).toBe(true);
+    expect(hasNaN(grad((a) => sum(grad(total)(a).mul(direction)))(tied()))).toBe(true);
+  });
+
+  test.each(
+    Object.entries({
+      eigh: ([values, vectors]) => matmul(vectors.mul(values), transposed(vectors)),
+      svd: ([u, s, vh]) => matmul(u.mul(s), vh),
+    }),
+  )('a function of both the values and the vectors of %s gets NaN', (name, product) => {
+    const total = (a) => sum(product(linalg[name](a)).sin());
+    expect(hasNaN(grad(total)(tied()))).toBe(true);
+    expect(hasNaN(grad(total)(eye(2, { dtype: 'float64' })))).toBe(true);
+    expect(hasNaN(grad((a) => sum(product(linalg[name](a)).mul(sample([4, 4]))))(zerosLike(tied())))).toBe(true);
+  });
+
+  test('a singular value of 0 ties with those that a tall matrix lacks', () => {
+    expect(hasNaN(hessian((a) => sum(linalg.svdvals(a).square()))(ofRank(1, 3, 2)))).toBe(true);
+  });
+
+  test('a tie spoils the second derivative of no other matrix in the batch', () => {
+    const total = (a) => sum(projector(linalg.eigh(a)[1], '3:').sin());
+    const [other, direction] = [sample([4, 4]), sample([4, 4], 'float64', 3)];
+    const both = hvp(total, stack([tied(), other]), stack([direction, direction]));
+    expectNear(slice(both, 1), hvp(total, other, direction));
+  });
 
   test('one vector of a tied pair has none, and gets NaN', () => {
     const gradient = grad((a) => sum(slice(linalg.eigh(a)[1], ':', 0)))(eye(2, { dtype: 'float64' }));
@@ -230,4 +262,17 @@ test.each([1e-12, 1e12])('the gradient of a square root is as exact for a cotang
   const gradient = (scale) =>
     grad((x) => sum(mul(linalg.sqrtm(x), sample([5, 5], 'float32', 1))).mul(scale))(a).div(scale);
   expectNear(gradient(size), gradient(1), 1e-5);
+});
+
+test.each(
+  Object.entries({
+    det: linalg.det,
+    sqrtm: linalg.sqrtm,
+    eig: (a) => linalg.eig(a)[1].real(),
+    'a padded rfft': (a) => fft.rfft(a, { length: 5 }).real(),
+  }),
+)('%s has the same gradient under eight batch axes as under one', (_, f) => {
+  const matrices = sample([4, 2, 2]).add(linalg.diag(f64([5, 9])));
+  const slope = grad((a) => sum(f(a).sin()));
+  expectNear(slope(matrices.reshape([2, 1, 1, 1, 1, 1, 1, 2, 2, 2])).reshape([4, 2, 2]), slope(matrices));
 });

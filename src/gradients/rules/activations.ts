@@ -5,7 +5,7 @@ import { less, where } from '../../ops/comparison.js';
 import { sigmoid } from '../../ops/elementary.js';
 import { applyFlattened } from '../../ops/high-rank.js';
 import { raw } from '../../ops/raw.js';
-import { elementwise, rule, type AnyRule } from '../rule.js';
+import { elementwise, type AnyRule } from '../rule.js';
 
 function fused(kernel: { opName: string }, g: AnyTensor, saved: AnyTensor, attrs?: Attrs): AnyTensor {
   return applyFlattened(kernel.opName, [g, saved], attrs);
@@ -64,6 +64,4 @@ export const activationRules: AnyRule[] = [
     .wrt('features', ['features', 'backprops'], (g, { features, backprops }) =>
       mul(mul(g, backprops), div(mul(sign(features), -2), add(abs(features), 1))),
     ),
-
-  rule(raw.L2Loss).wrt('t', ['t'], (g, { t }) => mul(g, t)),
 ];

@@ -1,55 +1,30 @@
 /** Eigenvalues and singular values, and their vectors. */
 import { isComplex } from '../../base/dtypes.js';
 import type { AnyTensor } from '../../core/tensor.js';
-import { add, addN, div, mul, sub } from '../../ops/arithmetic.js';
-import { greater, lessEqual, where } from '../../ops/comparison.js';
+import { add, addN, mul, sub } from '../../ops/arithmetic.js';
+import { lessEqual } from '../../ops/comparison.js';
 import { conj } from '../../ops/conversion.js';
 import { zerosOf } from '../../ops/creation.js';
-import { stopGradient } from '../../ops/identity.js';
 import { product } from '../../ops/matmul.js';
 import { adjoint, adjointTimes, asColumn, asDType, asRow, columnsOf, diagonalMatrix } from '../../ops/matrices.js';
-import { diagonalOf, epsilonOf, identityMatrix, lowerHalf, magnitude, realPart } from '../../ops/matrices.js';
+import { diagonalOf, epsilonOf, identityMatrix, lowerHalf, realPart } from '../../ops/matrices.js';
 import { rowsOf, timesAdjoint, windowOf } from '../../ops/matrices.js';
 import { raw } from '../../ops/raw.js';
-import { max, mean } from '../../ops/reduce.js';
+import { mean } from '../../ops/reduce.js';
 import { thinCotangent } from '../full-basis.js';
+import { differences, gapDivision, reciprocalUnless, sizeOf, withCurvatureAlarm } from '../gaps.js';
 import { rule, type AnyRule } from '../rule.js';
 
-/** Values that are equal in exact arithmetic come out this many roundings of the largest apart, at most. */
-const TIE_ROUNDINGS = 16;
-
-const sizeOf = (x: AnyTensor): AnyTensor => magnitude(stopGradient(x));
-const largestOf = (x: AnyTensor): AnyTensor => max(sizeOf(x), { axis: [-2, -1], keepDims: true });
-
-/** 1 / x, but 0 where `skipped`, with derivatives that stay finite there. */
-function reciprocalUnless(skipped: AnyTensor, x: AnyTensor): AnyTensor {
-  return where(skipped, 0, div(1, where(skipped, 1, x)));
-}
-
-/**
- * Makes the division by gaps between `values`. The vectors of tied values turn freely among themselves. A function that
- * does not notice has a numerator of zero there, and gets zero; one that does has no derivative, and gets NaN.
- */
-function gapDivision(values: AnyTensor, cotangents: AnyTensor[]): (numerator: AnyTensor, gaps: AnyTensor) => AnyTensor {
-  const epsilon = epsilonOf(values.dtype);
-  const smallestGap = mul(largestOf(asRow(values)), TIE_ROUNDINGS * epsilon);
-  const noise = mul(addN(cotangents.map(largestOf)), Math.sqrt(epsilon));
-  return (numerator, gaps) => {
-    const tied = lessEqual(sizeOf(gaps), smallestGap);
-    const undefinedAt = raw.LogicalAnd({ x: tied, y: greater(sizeOf(numerator), noise) });
-    // Added, since forward mode needs a rule that is linear in the cotangent.
-    const alarm = asDType(where(undefinedAt, NaN, 0), numerator.dtype);
-    return add(mul(numerator, reciprocalUnless(tied, gaps)), alarm);
-  };
-}
-
-/** At (i, j), value j less value i. */
-const differences = (values: AnyTensor): AnyTensor => sub(asRow(values), asColumn(values));
 const skewPart = (x: AnyTensor): AnyTensor => mul(sub(x, adjoint(x)), 0.5);
 const withoutImaginary = (x: AnyTensor): AnyTensor => asDType(realPart(x), x.dtype);
 
 function offDiagonal(x: AnyTensor): AnyTensor {
   return raw.MatrixSetDiag({ input: x, diagonal: zerosOf({ dtype: x.dtype, shape: x.shape.slice(0, -1) }) });
+}
+
+/** How far a function with these cotangents, of the values and in the vectors' own basis, tells each pair apart. */
+function couplingOf(ofValues: AnyTensor, inBasis: AnyTensor[]): AnyTensor {
+  return offDiagonal(addN([differences(ofValues), ...inBasis].map(sizeOf)));
 }
 
 /** The kernel turns each complex eigenvector so that its first element is real, which this takes into the cotangent. */
@@ -63,8 +38,10 @@ function withPhaseFixed(g: AnyTensor, v: AnyTensor): AnyTensor {
 function hermitianEigenGradient(e: AnyTensor, v: AnyTensor, ge: AnyTensor | null, gv: AnyTensor | null): AnyTensor {
   const terms = ge ? [mul(v, asRow(withoutImaginary(ge)))] : [];
   if (gv) {
-    const turn = skewPart(adjointTimes(v, isComplex(v.dtype) ? withPhaseFixed(gv, v) : gv));
-    terms.push(product(v, gapDivision(e, [gv])(offDiagonal(turn), differences(e))));
+    const inV = adjointTimes(v, isComplex(v.dtype) ? withPhaseFixed(gv, v) : gv);
+    const divide = gapDivision(e, ge ? [gv, asRow(ge)] : [gv]);
+    const turn = divide(offDiagonal(skewPart(inV)), differences(e), ge && couplingOf(ge, [inV]));
+    terms.push(withCurvatureAlarm(product(v, turn), e));
   }
   const whole = timesAdjoint(addN(terms), v);
   // The kernel reads the lower triangle for both.
@@ -79,22 +56,29 @@ function eigenGradient(e: AnyTensor, v: AnyTensor, ge: AnyTensor | null, gv: Any
   if (gv) {
     const turn = adjointTimes(v, gv);
     const stretch = mul(adjointTimes(v, v), asRow(withoutImaginary(diagonalOf(turn))));
-    terms.push(gapDivision(e, [gv])(offDiagonal(sub(turn, stretch)), conj(differences(e))));
+    terms.push(withCurvatureAlarm(gapDivision(e, [gv])(offDiagonal(sub(turn, stretch)), conj(differences(e))), e));
   }
   const rest = raw.MatrixSolve({ matrix: v, rhs: timesAdjoint(addN(terms), v), adjoint: true });
   return shared ? add(rest, mul(asColumn(shared), identityMatrix(columnsOf(v), v.dtype))) : rest;
 }
 
 /** The phase that a complex pair of vectors shares is arbitrary, and taken to stand still. */
-function singularVectorGradient([s, u, v]: readonly AnyTensor[], gu: AnyTensor, gv: AnyTensor): AnyTensor {
-  const divide = gapDivision(s, [gu, gv]);
+function singularVectorGradient(
+  [s, u, v]: readonly AnyTensor[],
+  gs: AnyTensor | null,
+  gu: AnyTensor,
+  gv: AnyTensor,
+): AnyTensor {
+  const divide = gapDivision(s, gs ? [gu, gv, asRow(gs)] : [gu, gv]);
   const [inU, inV] = [adjointTimes(u, gu), adjointTimes(v, gv)];
   const [turnU, turnV] = [skewPart(inU), skewPart(inV)];
-  const together = divide(offDiagonal(add(turnU, turnV)), differences(s));
+  const together = divide(offDiagonal(add(turnU, turnV)), differences(s), gs && couplingOf(gs, [inU, inV]));
   const apart = divide(sub(turnU, turnV), add(asRow(s), asColumn(s)));
-  const within = timesAdjoint(product(u, add(together, apart)), v);
-  if (rowsOf(u) > rowsOf(v)) return add(within, timesAdjoint(divide(sub(gu, product(u, inU)), asRow(s)), v));
-  if (rowsOf(v) > rowsOf(u)) return add(within, timesAdjoint(u, divide(sub(gv, product(v, inV)), asRow(s))));
+  const within = timesAdjoint(product(u, withCurvatureAlarm(add(together, apart), s)), v);
+  // A value of 0 ties with those that a matrix lacks for not being square.
+  const beyond = (rest: AnyTensor): AnyTensor => divide(rest, asRow(s), gs && add(sizeOf(rest), sizeOf(asRow(gs))));
+  if (rowsOf(u) > rowsOf(v)) return add(within, timesAdjoint(beyond(sub(gu, product(u, inU))), v));
+  if (rowsOf(v) > rowsOf(u)) return add(within, timesAdjoint(u, beyond(sub(gv, product(v, inV)))));
   return within;
 }
 
@@ -121,7 +105,7 @@ export const spectrumRules: AnyRule[] = [
     const isThin = compute_uv && (!full_matrices || rowsOf(input) === columnsOf(input));
     const [s, u, v] = isThin ? [values.s, values.u, values.v] : raw.Svd({ input });
     const terms = g.s ? [timesAdjoint(mul(u, asRow(withoutImaginary(g.s))), v)] : [];
-    if (gu || gv) terms.push(singularVectorGradient([s, u, v], gu ?? zerosOf(u), gv ?? zerosOf(v)));
+    if (gu || gv) terms.push(singularVectorGradient([s, u, v], g.s, gu ?? zerosOf(u), gv ?? zerosOf(v)));
     return terms.length > 0 ? addN(terms) : null;
   }),
 ];

@@ -1,7 +1,9 @@
 /** Factorisations of the matrices in the last two axes. */
 import { isComplex, type Complex, type RealPart } from '../../base/dtypes.js';
 import { scope } from '../../core/claim.js';
+import { isTracked } from '../../core/dispatch.js';
 import type { AnyTensor, Tensor } from '../../core/tensor.js';
+import { argmax } from '../argmax.js';
 import { div, mul } from '../arithmetic.js';
 import { conj } from '../conversion.js';
 import { onesOf, scalar } from '../creation.js';
@@ -42,7 +44,7 @@ export function qr<D extends Factorable>(a: Tensor<D>, options: BasisOptions = {
 
 /** For each column, the turn that makes its largest element real and positive. The kernels' own phases are arbitrary. */
 function phasesOf(vectors: AnyTensor): AnyTensor {
-  const indices = raw.ArgMax({ input: magnitude(vectors), dimension: vectors.rank - 2 });
+  const indices = argmax(magnitude(vectors), { axis: -2 });
   const [on_value, off_value] = [scalar(1, vectors.dtype), scalar(0, vectors.dtype)];
   const chosen = raw.OneHot({ indices, depth: rowsOf(vectors), on_value, off_value, axis: vectors.rank - 2 });
   const largest = sum(mul(vectors, chosen), { axis: -2 });
@@ -57,7 +59,7 @@ function turned(vectors: AnyTensor, phases: AnyTensor): AnyTensor {
 
 /**
  * A = U diag(s) Vᴴ, with the singular values `s` descending. The largest element of each complex column of U is real
- * and positive.
+ * and positive. See {@link eigh} for values that tie.
  */
 export function svd<D extends Factorable>(
   a: Tensor<D>,
@@ -73,13 +75,22 @@ export function svd<D extends Factorable>(
   });
 }
 
+/** The gradient of the values is made of the vectors, which would otherwise take a second factorisation. */
+const needsVectors = (a: AnyTensor): boolean => isTracked(a.value);
+
 /** The singular values, descending. */
 export function svdvals<D extends Factorable>(a: Tensor<D>): Tensor<RealPart<D>> {
   checkMatrices('linalg.svdvals', a);
-  return scope(() => realPart(raw.Svd({ input: a as AnyTensor, compute_uv: false })[0]));
+  return scope(() => realPart(raw.Svd({ input: a as AnyTensor, compute_uv: needsVectors(a) })[0]));
 }
 
-/** The ascending eigenvalues of a Hermitian matrix, and its eigenvectors as columns. Only the lower triangle is read. */
+/**
+ * The ascending eigenvalues of a Hermitian matrix, and its eigenvectors as columns. Only the lower triangle is read.
+ *
+ * Where values tie, a function of the values alone, or of the space that their vectors span, has its gradient. One of
+ * both gets NaN, as do most second derivatives. Forward mode holds the tied vectors still, so there `jvp` of a function
+ * of both, and `hvp` of a curved function of the tied values, are wrong with no NaN.
+ */
 export function eigh<D extends Factorable>(a: Tensor<D>): [values: Tensor<RealPart<D>>, vectors: Tensor<D>] {
   checkSquare('linalg.eigh', a);
   return scope(() => {
@@ -91,7 +102,7 @@ export function eigh<D extends Factorable>(a: Tensor<D>): [values: Tensor<RealPa
 /** The ascending eigenvalues of a Hermitian matrix. Only the lower triangle is read. */
 export function eigvalsh<D extends Factorable>(a: Tensor<D>): Tensor<RealPart<D>> {
   checkSquare('linalg.eigvalsh', a);
-  return scope(() => realPart(raw.SelfAdjointEigV2({ input: a as AnyTensor, compute_v: false })[0]));
+  return scope(() => realPart(raw.SelfAdjointEigV2({ input: a as AnyTensor, compute_v: needsVectors(a) })[0]));
 }
 
 /**
@@ -110,5 +121,5 @@ export function eig<D extends Factorable>(a: Tensor<D>): [values: Tensor<Complex
 export function eigvals<D extends Factorable>(a: Tensor<D>): Tensor<ComplexOf<D>> {
   checkSquare('linalg.eigvals', a);
   const Tout = complexDTypeOf(a.dtype);
-  return scope((): AnyTensor => raw.Eig({ input: a as AnyTensor, Tout, compute_v: false })[0]);
+  return scope((): AnyTensor => raw.Eig({ input: a as AnyTensor, Tout, compute_v: needsVectors(a) })[0]);
 }

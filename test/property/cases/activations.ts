@@ -19,5 +19,4 @@ export default [
   cases('SoftplusGrad', alike({ gradients: real, features: real })),
   cases('Softsign', alike({ features: nonzero }), { convention: 'At 0 the second derivative is 0.' }),
   cases('SoftsignGrad', alike({ gradients: real, features: nonzero })),
-  cases('L2Loss', alike({ t: real })),
 ];

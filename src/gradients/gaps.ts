@@ -1,0 +1,61 @@
+/**
+ * Ties among eigenvalues or singular values. The vectors of tied values turn freely among themselves, and the rules hold
+ * them still. That is right for a function of the values alone, or of the space that those vectors span. A function of
+ * both, such as V f(Λ) Vᴴ, has a derivative that its cotangents do not determine, and gets NaN.
+ */
+import { isTracked } from '../core/dispatch.js';
+import type { AnyTensor } from '../core/tensor.js';
+import { add, addN, div, mul, square, sub } from '../ops/arithmetic.js';
+import { greater, lessEqual, where } from '../ops/comparison.js';
+import { cast } from '../ops/conversion.js';
+import { acos } from '../ops/elementary.js';
+import { stopGradient } from '../ops/identity.js';
+import { logicalAnd } from '../ops/logic.js';
+import { asColumn, asDType, asFactor, asRow, columnsOf, epsilonOf, magnitude, realPart } from '../ops/matrices.js';
+import { max, sum } from '../ops/reduce.js';
+
+/** Values that are equal in exact arithmetic come out this many roundings of the largest apart, at most. */
+const TIE_ROUNDINGS = 16;
+
+export const sizeOf = (x: AnyTensor): AnyTensor => magnitude(stopGradient(x));
+export const largestOf = (x: AnyTensor): AnyTensor => max(sizeOf(x), { axis: [-2, -1], keepDims: true });
+const smallestGapOf = (values: AnyTensor): AnyTensor =>
+  mul(largestOf(asRow(values)), TIE_ROUNDINGS * epsilonOf(values.dtype));
+
+/** At (i, j), value j less value i. */
+export const differences = (values: AnyTensor): AnyTensor => sub(asRow(values), asColumn(values));
+
+/** 1 / x, but 0 where `skipped`, with derivatives that stay finite there. */
+export function reciprocalUnless(skipped: AnyTensor, x: AnyTensor): AnyTensor {
+  return where(skipped, 0, div(1, where(skipped, 1, x)));
+}
+
+/** At a tie it gives 0, or NaN if `coupling` is not 0 there. That defaults to the numerator. */
+type Division = (numerator: AnyTensor, gaps: AnyTensor, coupling?: AnyTensor | null) => AnyTensor;
+
+/** Makes the division by gaps between `values`. */
+export function gapDivision(values: AnyTensor, cotangents: AnyTensor[]): Division {
+  const smallestGap = smallestGapOf(values);
+  const noise = mul(addN(cotangents.map(largestOf)), Math.sqrt(epsilonOf(values.dtype)));
+  return (numerator, gaps, coupling) => {
+    const tied = lessEqual(sizeOf(gaps), smallestGap);
+    const undefinedAt = logicalAnd(tied, greater(sizeOf(coupling ?? numerator), noise));
+    // Added, since forward mode needs a rule that is linear in the cotangent.
+    const alarm = asDType(where(undefinedAt, NaN, 0), numerator.dtype);
+    return add(mul(numerator, reciprocalUnless(tied, gaps)), alarm);
+  };
+}
+
+/**
+ * The gradient from a cotangent of the vectors is itself a function of both values and vectors, which forward mode
+ * would not notice. So where it will be differentiated, and values tie, this adds a 0 whose slope is NaN.
+ */
+export function withCurvatureAlarm(gradient: AnyTensor, values: AnyTensor): AnyTensor {
+  if (!isTracked(values.value)) return gradient;
+  const equals = cast(lessEqual(sizeOf(differences(values)), smallestGapOf(values)), 'int32');
+  const hasTie = greater(sum(equals, { axis: [-2, -1] }), columnsOf(values));
+  const one = add(realPart(sum(sub(values, stopGradient(values)), { axis: -1 })), 1);
+  // At 1, acos is 0 and infinitely steep, so the slope of its square is 0 * Infinity.
+  const alarm = where(hasTie, square(acos(where(hasTie, one, 0))), 0);
+  return add(gradient, asFactor(asDType(alarm, gradient.dtype)));
+}
