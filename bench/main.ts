@@ -18,7 +18,7 @@ import { WORKLOADS, dataOf } from './workloads.js';
 /** The files in probes/. Each measures tapeflow against itself or a fixed bound. */
 const PROBES = ['startup', 'scaling', 'temporaries', 'sparse-rows', 'chain', 'vmap', 'scan', 'recompute', 'event-loop'];
 /** These take minutes, and run only when named. */
-const LONG_PROBES = ['soak', 'large-file'];
+const LONG_PROBES = ['soak', 'large-file', 'workers'];
 
 interface Options {
   readonly peers?: boolean;

@@ -1,13 +1,15 @@
-/** The eager context, which lives as long as the process. */
+/** The eager context, which lives as long as its thread. */
+import { isMainThread } from 'node:worker_threads';
 import { range } from '../base/shapes.js';
 import type { Pointer } from './drivers/driver.js';
 import { messages } from './messages.js';
-import { loadEngine, tf } from './native.js';
+import { closeWith, loadEngine, tf } from './native.js';
 import { engineSettings } from './settings.js';
 import { checked, status } from './status.js';
 
 let shared: Pointer = 0;
 let task = '';
+let freeObjects: (() => void) | undefined;
 let deviceNames: readonly string[] | undefined;
 
 /** The ConfigProto of the eager context, and of sessions. */
@@ -33,8 +35,28 @@ function createContext(): Pointer {
   }
 }
 
+/** Names what frees the library's objects when a worker thread ends. */
+export function beforeStopping(free: () => void): void {
+  freeObjects = free;
+}
+
+function stop(): void {
+  closeWith(() => {
+    freeObjects?.();
+    tf.TFE_DeleteContext(shared);
+  });
+}
+
+/** The process outlives a worker thread. Listeners that are there already run first, and may still use tensors. */
+function stopWithThread(): void {
+  process.on('beforeExit', () => process.off('exit', stop).on('exit', stop));
+}
+
 export function context(): Pointer {
-  return shared || (shared = createContext());
+  if (shared) return shared;
+  shared = createContext();
+  if (!isMainThread) stopWithThread();
+  return shared;
 }
 
 export function hasStarted(): boolean {

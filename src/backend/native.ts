@@ -1,5 +1,6 @@
 /** Loads the engine on first use, and binds each C function on its first call. */
-import { TapeflowError } from '../base/errors.js';
+import { isMainThread } from 'node:worker_threads';
+import { DisposedError, TapeflowError } from '../base/errors.js';
 import { checkChoice } from '../base/options.js';
 import type { Binder, Bound, CType, CTypes, Driver } from './drivers/driver.js';
 import { ffiNapiDriver } from './drivers/ffi-napi.js';
@@ -9,6 +10,8 @@ import { engineSettings } from './settings.js';
 import { LIBC_SIGNATURES, SIGNATURES } from './signatures.js';
 
 const DRIVERS: Readonly<Record<string, () => Driver>> = { koffi: koffiDriver, 'ffi-napi': ffiNapiDriver };
+
+const C_LIBRARIES: Readonly<Record<string, string>> = { win32: 'ucrtbase.dll', darwin: 'libSystem.dylib' };
 
 const ABSEIL_RELEASES = [20250512, 20250814, 20250127, 20240722, 20240116, 20230802];
 
@@ -31,10 +34,20 @@ function attempt<T>(action: () => T, problem: string, advice: string): T {
   }
 }
 
-function prepareEnvironment(): void {
+/** Sets a variable where the engine sees it. A worker thread's `process.env` is only a copy. */
+function setVariable(load: Driver, name: string, value: string): void {
+  process.env[name] = value;
+  if (isMainThread) return;
+  const library = load(C_LIBRARIES[process.platform] ?? 'libc.so.6');
+  if (process.platform === 'win32') library('_putenv_s', 'int', ['string', 'string'])(name, value);
+  else library('setenv', 'int', ['string', 'string', 'int'])(name, value, 1);
+}
+
+function prepareEnvironment(load: Driver): void {
   // The engine's own log lines would only repeat the errors that we throw.
-  process.env.TF_CPP_MIN_LOG_LEVEL ??= '3';
-  if (engineSettings.oneDNN !== undefined) process.env.TF_ENABLE_ONEDNN_OPTS = engineSettings.oneDNN ? '1' : '0';
+  setVariable(load, 'TF_CPP_MIN_LOG_LEVEL', process.env.TF_CPP_MIN_LOG_LEVEL ?? '3');
+  const { oneDNN } = engineSettings;
+  if (oneDNN !== undefined) setVariable(load, 'TF_ENABLE_ONEDNN_OPTS', oneDNN ? '1' : '0');
 }
 
 /**
@@ -75,13 +88,19 @@ export function loadEngine(): Loaded {
   if (loaded) return loaded;
   const driver = process.env.TAPEFLOW_FFI || 'koffi';
   checkChoice('tapeflow', 'TAPEFLOW_FFI', driver, Object.keys(DRIVERS));
+  if (driver === 'ffi-napi' && !isMainThread) {
+    throw new TapeflowError(
+      'ENGINE_LOAD',
+      'ffi-napi crashes the process when a worker thread ends. Unset TAPEFLOW_FFI',
+    );
+  }
   const path = locateLibrary();
   const packages = driver === 'koffi' ? 'koffi' : '--ignore-scripts ffi-napi ref-napi';
   const load = attempt(DRIVERS[driver], `The ${driver} driver did not load`, `Run: npm install ${packages}`);
-  prepareEnvironment();
+  prepareEnvironment(load);
   const engine = attempt(() => load(path), `${path} did not load`, 'Run: npx tapeflow doctor');
   // Elsewhere a lookup in the engine reaches the C library that it links to.
-  const libc = process.platform === 'win32' ? load('ucrtbase.dll') : engine;
+  const libc = process.platform === 'win32' ? load(C_LIBRARIES.win32) : engine;
   loaded = { path, driver, load, engine, libc };
   quietenAbseil();
   return loaded;
@@ -121,6 +140,16 @@ export const libc = bindLazily('libc', LIBC_SIGNATURES);
 const boundForThreads = new Map<string, Bound>();
 // Drivers do not keep typed arrays alive during an asynchronous call.
 const inFlight = new Set<unknown>();
+
+/** Runs `last`, unless a call is still at work on another thread. Any later call throws, since its pointers are stale. */
+export function closeWith(last: () => void): void {
+  if (inFlight.size > 0) return;
+  last();
+  const refuse = (): never => {
+    throw new DisposedError('tapeflow', 'this worker thread has ended, and its tensors are freed');
+  };
+  for (const name of Object.keys(tf)) Reflect.set(tf, name, refuse);
+}
 
 /** Makes a call on another thread. */
 export function callAsync<Name extends keyof typeof SIGNATURES>(

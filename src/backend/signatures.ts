@@ -15,6 +15,7 @@ export const SIGNATURES = {
 
   TFE_NewContextOptions: ['pointer'],
   TFE_ContextOptionsSetConfig: ['void', 'pointer', 'bytes', 'size', 'pointer'],
+  TFE_DeleteContext: ['void', 'pointer'],
   TFE_DeleteContextOptions: ['void', 'pointer'],
   TFE_NewContext: ['pointer', 'pointer', 'pointer'],
   TFE_ContextListDevices: ['pointer', 'pointer', 'pointer'],
@@ -146,5 +147,6 @@ export const SIGNATURES = {
 export const LIBC_SIGNATURES = {
   memcpy$in: ['void', 'pointer', 'bytes', 'size'],
   memcpy$out: ['void', 'bytes', 'pointer', 'size'],
+  sigaction: ['int', 'int', 'bytes', 'bytes'],
   strlen: ['size', 'pointer'],
 } as const satisfies Record<string, readonly [CType, ...CType[]]>;

@@ -9,6 +9,10 @@ const CODES = [
   'INTERNAL', 'UNAVAILABLE', 'DATA_LOSS', 'UNAUTHENTICATED',
 ];
 
+/** A lost peer shows as any of these, by which call notices first. */
+const BROKEN_LINK = ['UNAVAILABLE', 'DEADLINE_EXCEEDED', 'ABORTED', 'CANCELLED'];
+const OF_A_PEER = /Collective ops is aborted|WorkerService|CoordinationService\/\w+KeyValue/;
+
 let shared: Pointer = 0;
 
 /** The one TF_Status of this thread. It is OK between calls. */
@@ -29,11 +33,19 @@ function tidy(message: string): string {
     .trim();
 }
 
+function lostWorker(subject: string, message: string): EngineError {
+  const rank = /heartbeats\):\s*\S*task:(\d+)|remote target \S*task:(\d+)/.exec(message)?.slice(1).find(Boolean);
+  const who = rank ? `worker ${rank}` : 'another worker';
+  const problem = `${who} has ended or cannot be reached. No exchange will work until all workers are started again`;
+  return Object.assign(new EngineError('WORKER_LOST', subject, problem), { cause: message });
+}
+
 /** Turns a failed status into an error, and resets it, since some calls leave an old error in place. */
 export function takeError(subject: string, operands?: Operands, from: Pointer = status()): EngineError {
   const code = CODES[tf.TF_GetCode(from)] ?? 'UNKNOWN';
   const message = tidy(tf.TF_Message(from));
   tf.TF_SetStatus(from, 0, '');
+  if (BROKEN_LINK.includes(code) && OF_A_PEER.test(message)) return lostWorker(subject, message);
   return new EngineError(code, subject, message, operands);
 }
 

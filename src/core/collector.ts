@@ -7,6 +7,7 @@
  */
 import { setFlagsFromString } from 'node:v8';
 import { Script, createContext, runInNewContext } from 'node:vm';
+import { beforeStopping } from '../backend/engine.js';
 import { live } from './value.js';
 
 /** Something in the engine. It must not refer to its owner, or the owner stays reachable. */
@@ -34,6 +35,8 @@ let settledBytes = 0;
 let hiddenBytes = 0;
 let allowance = LEAST_BYTES;
 let v8: { unpin(): void; collect(): void } | undefined;
+
+beforeStopping(() => ties.forEach(({ resource }) => resource?.release()));
 
 function reachV8(): NonNullable<typeof v8> {
   setFlagsFromString('--expose-gc');

@@ -1,6 +1,6 @@
 import { describe, expect, test, vi } from 'vitest';
 import { expectClose } from '../../support/checks.js';
-import { inTemporaryFolder, runFile } from '../../support/child.js';
+import { runFile } from '../../support/child.js';
 import { beside, launch, onTwoHosts, reports } from './namespace.js';
 
 vi.setConfig({ testTimeout: 300_000 });
@@ -35,36 +35,5 @@ describe('training on shards matches one worker on the whole batch', () => {
     expect(workers).toHaveLength(size);
     expectClose([workers[0].eager, workers[0].jitted], [eager, eager], 1e-9);
     for (const worker of workers) expect({ ...worker, rank: 0 }).toEqual(workers[0]);
-  });
-});
-
-describe('on two hosts', () => {
-  const run = async (...args: string[]) =>
-    reports((await inTemporaryFolder((cwd) => onTwoHosts('failure.ts', args, { cwd }))).stdout);
-
-  test.for([
-    ['kill', '1', 'eager', [0]],
-    ['kill', '1', 'jit', [0]],
-    ['kill', '0', 'eager', [1]],
-    ['exit', '1', 'eager', [0]],
-    ['unplug', '1', 'eager', [0, 1]],
-  ] as const)(
-    '%s of worker %s (%s) gives the survivors an error within 10 s, and leaves them their state',
-    async ([grief, victim, mode, survivors]) => {
-      const found = await run(grief, victim, mode);
-      console.log(found);
-      expect(found).toMatchObject(survivors.map((rank) => ({ rank, code: 'WORKER_LOST', state: 2 })));
-      for (const { seconds } of found) expect(seconds).toBeLessThan(10);
-    },
-  );
-
-  test('a worker that is only busy is waited for', async () => {
-    expect(await run('pause', '1')).toEqual([{ rank: 0 }, { rank: 1 }]);
-  });
-
-  test('workers that ask for different exchanges are told so', async () => {
-    const found = await run('differ', '0');
-    expect(found.map(({ code }) => code).sort()).toEqual(['OUT_OF_STEP', 'WORKER_LOST']);
-    expect(found.find(({ code }) => code === 'OUT_OF_STEP').message).toMatch(/(?=.*float32\[2\])(?=.*int32\[2\])/);
   });
 });

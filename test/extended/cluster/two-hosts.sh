@@ -12,9 +12,9 @@ ip link set cable up
 $there sh -c 'ip link set lo up && ip address add 10.0.0.2/24 dev cable && ip link set cable up'
 
 cluster='"cluster": {"chief": ["10.0.0.1:2222"], "worker": ["10.0.0.2:2222"]}'
-TF_CONFIG="{$cluster, \"task\": {\"type\": \"chief\", \"index\": 0}}" timeout 250 "$@" &
+TF_CONFIG="{$cluster, \"task\": {\"type\": \"chief\", \"index\": 0}}" timeout --signal KILL 250 "$@" &
 first=$!
-TF_CONFIG="{$cluster, \"task\": {\"type\": \"worker\", \"index\": 0}}" $there timeout 250 "$@" &
+TF_CONFIG="{$cluster, \"task\": {\"type\": \"worker\", \"index\": 0}}" $there timeout --signal KILL 250 "$@" &
 second=$!
 status=0
 wait $first || status=$?

@@ -1,0 +1,10 @@
+import { defineConfig } from 'vitest/config';
+import base from '../../../vitest.config.js';
+
+const project = (pool: string, copy: number) => ({
+  ...base,
+  test: { ...base.test, name: `${pool} ${copy}`, pool, maxWorkers: 2, include: ['test/extended/threads/in-pool.ts'] },
+});
+
+// More files than workers, so that some run side by side and one runs where another has been.
+export default defineConfig({ test: { projects: [1, 2, 3].map((copy) => project(process.env.POOL!, copy)) } });
