@@ -39,10 +39,12 @@ const smallProduct: Maker = (op, inputs, attrs, device) => {
  * notes is still many times quicker than the plain kernel.
  */
 const poolGradient: Maker = (op, _, attrs, device) => {
-  const { ksize, strides, padding, data_format } = op.withDefaults(attrs);
-  const isSpatial = [ksize, strides].every((steps) => (steps as Shape)[3] === 1);
-  // With margins, it may send the gradient of a window of -Infinity into one.
-  if (padding !== 'VALID' || data_format !== 'NHWC' || !isSpatial) return undefined;
+  const { padding, data_format } = op.withDefaults(attrs);
+  const [ksize, strides] = [[...(attrs.ksize as Shape)], [...(attrs.strides as Shape)]];
+  if (padding === 'EXPLICIT' || data_format !== 'NHWC' || ksize[3] !== 1 || strides[3] !== 1) return undefined;
+  // It may send the gradient of a window of -Infinity into a margin.
+  const hasMargins = ([input, pooled]: readonly Value[]): boolean =>
+    [1, 2].some((axis) => (pooled.shape[axis] - 1) * strides[axis] + ksize[axis] > input.shape[axis]);
   const encoded: EncodedAttrs = (
     [
       ['T', 'type', 'float32'],
@@ -58,7 +60,7 @@ const poolGradient: Maker = (op, _, attrs, device) => {
   return {
     kernels: [forward, backward],
     run(inputs) {
-      if (isSmall(inputs[0]) || !inputs[0].device?.startsWith('CPU')) return undefined;
+      if (isSmall(inputs[0]) || hasMargins(inputs) || !inputs[0].device?.startsWith('CPU')) return undefined;
       const [pooled, notes] = forward.run([inputs[0]]);
       deleteHandle(pooled);
       try {

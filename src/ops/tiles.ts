@@ -1,9 +1,11 @@
 /**
  * The gradient of max pooling over 2 x 2 tiles. The CPU's MaxPoolGrad finds every maximum again, one element at a
- * time; comparing each corner of the tiles with the pooled values is vectorised.
+ * time; comparing each corner of the tiles with their maximum is vectorised.
  */
+import { usesOneDnn } from '../backend/one-dnn.js';
 import { isKnown, sameShape } from '../base/shapes.js';
 import type { AnyTensor } from '../core/tensor.js';
+import { maximum } from './arithmetic.js';
 import { equal } from './comparison.js';
 import { zerosOf } from './creation.js';
 import { stopGradient } from './identity.js';
@@ -21,6 +23,8 @@ export function suitsTiles(
   x: AnyTensor,
   { ksize, strides, padding }: WindowAttrs & { readonly ksize: readonly number[] },
 ): boolean {
+  // oneDNN's kernel is quicker still.
+  if (x.dtype === 'float32' && usesOneDnn()) return false;
   const [, height, width, channels] = x.shape;
   const isTiled =
     sameShape(ksize, TILE) && sameShape(strides, TILE) && padding !== 'EXPLICIT' && height % 2 === 0 && width % 2 === 0;
@@ -33,13 +37,14 @@ export function suitsTiles(
   );
 }
 
-/** Gives each element of `g` to the first corner of its tile of `x` that equals `pooled`. Call it in a scope. */
-export function giveToTiles(g: AnyTensor, x: AnyTensor, pooled: AnyTensor): AnyTensor {
+/** Gives each element of `g` to the first of the largest corners of its tile of `x`. Call it in a scope. */
+export function giveToTiles(g: AnyTensor, x: AnyTensor): AnyTensor {
   const [batch, rows, columns, channels] = g.shape;
   const halves = (whole: AnyTensor, length: number): AnyTensor[] =>
     unstack(reshape(whole, [-1, 2, length]), { axis: 1 });
   const corners = halves(stopGradient(x), 2 * columns * channels).flatMap((half) => halves(half, channels));
-  const largest = reshape(stopGradient(pooled), corners[0].shape);
+  // Not MaxPool's result, which is finite for a tile of -Infinity.
+  const largest = corners.reduce((a, b) => maximum(a, b));
   const zeros = zerosOf(largest);
   let rest = reshape(g, largest.shape);
   const shares = corners.slice(0, 3).map((corner) => {

@@ -16,10 +16,10 @@ it('gives the same gradients of max pooling, ties included, as the plain kernel'
     configure({ oneDNN: ${oneDNN} });
     const rng = new Rng(0);
     const whole = (shape) => rng.integers(shape, { max: 4 }).cast('float32');
-    const digits = whole([3, 17, 13, 7]);
+    const digits = whole([16, 24, 22, 8]);
     const x = where(digits.less(2), -Infinity, digits);
-    for (const [size, stride] of [[2, 2], [3, 2], [2, 3], [[1, 4], 1]]) {
-      const pool = (x) => nn.maxPool2d(x, { size, stride });
+    for (const padding of ['valid', 'same']) for (const [size, stride] of [[2, 2], [3, 2], [2, 3], [[1, 4], 1]]) {
+      const pool = (x) => nn.maxPool2d(x, { size, stride, padding });
       const weights = whole(pool(x).shape);
       console.log(grad((x) => pool(x).mul(weights).sum())(x).data().join(''));
     }
@@ -27,5 +27,6 @@ it('gives the same gradients of max pooling, ties included, as the plain kernel'
   const [on, off] = await Promise.all([true, false].map((oneDNN) => runSnippet(program(oneDNN))));
   expect([on.status, off.status], on.stderr + off.stderr).toEqual([0, 0]);
   expect(off.stdout).toMatch(/[1-9]/);
-  expect(on.stdout).toBe(off.stdout);
+  const plain = off.stdout.split('\n');
+  expect(on.stdout.split('\n').findIndex((line, index) => line !== plain[index])).toBe(-1);
 });

@@ -51,7 +51,7 @@ const allClose: Chooser = (x, window, pooled) => less(raw.Abs({ x: sub(unfold(x,
 function maxPoolGradient(g: AnyTensor, input: AnyTensor, output: AnyTensor, attrs: PoolAttrs): AnyTensor {
   if (g.size === 0) return zerosOf(input);
   const { ksize, strides, padding, explicit_paddings = [] } = attrs;
-  if (suitsTiles(input, attrs)) return giveToTiles(g, input, output);
+  if (suitsTiles(input, attrs)) return giveToTiles(g, input);
   if (ksize[3] === 1) return apply('MaxPoolGrad', [input, output, g], { ksize, strides, padding, explicit_paddings });
   // No kernel undoes a pooling across channels, so they become a third spatial axis.
   const volumetric = { ksize: [...ksize, 1], strides: [...strides, 1], padding: 'VALID' };
