@@ -81,7 +81,10 @@ export function maxPool1d<D extends Float>(x: Tensor<D>, options: PoolOptions = 
   return pool('maxPool1d', 1, largest, x, options);
 }
 
-/** The largest element of each window of `x`, [batch, height, width, channels]. At a tie, the first gets the gradient. */
+/**
+ * The largest element of each window of `x`, [batch, height, width, channels]. At a tie, the first gets the gradient.
+ * The engine's kernel passes over NaN, and gives the lowest finite number for a window of nothing else or of -Infinity.
+ */
 export function maxPool2d<D extends Float>(x: Tensor<D>, options: PoolOptions = {}): Tensor<D> {
   return pool('maxPool2d', 2, largest, x, options);
 }
