@@ -2,16 +2,13 @@
 import type { AnyTensor } from '../core/tensor.js';
 import { div, maximum } from '../ops/arithmetic.js';
 import { equal } from '../ops/comparison.js';
+import { isNaN, logicalAnd, logicalOr } from '../ops/logic.js';
 import { asDType } from '../ops/matrices.js';
 import { inFullPrecision } from '../ops/precision.js';
-import { raw } from '../ops/raw.js';
 
 /** Where `x` has the value that was picked from it, which may be NaN. */
 export function attains(x: AnyTensor, picked: AnyTensor): AnyTensor {
-  return raw.LogicalOr({
-    x: equal(x, picked),
-    y: raw.LogicalAnd({ x: raw.IsNan({ x }), y: raw.IsNan({ x: picked }) }),
-  });
+  return logicalOr(equal(x, picked), logicalAnd(isNaN(x), isNaN(picked)));
 }
 
 /** Divides by integer counts. A count of 0 has nothing to share among, and must not make a NaN at the next order. */

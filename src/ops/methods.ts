@@ -46,6 +46,7 @@ import {
 } from './shape.js';
 import { slice, type Selector } from './slice.js';
 import { logSoftmax, logsumexp, softmax } from './softmax.js';
+import { argsort, sort, topk, type SortOptions, type Topk, type TopkOptions } from './sort.js';
 import { norm, std, variance, type NormOptions, type VarianceOptions } from './statistics.js';
 import { to } from './transfer.js';
 
@@ -147,6 +148,12 @@ declare module '../core/tensor.js' {
     argmax(this: Tensor<Real>, options?: ArgmaxOptions): Tensor<'int32'>;
     /** See {@link argmin}. */
     argmin(this: Tensor<Real>, options?: ArgmaxOptions): Tensor<'int32'>;
+    /** See {@link sort}. */
+    sort(this: Tensor<Real>, options?: SortOptions): Tensor<D>;
+    /** See {@link argsort}. */
+    argsort(this: Tensor<Real>, options?: SortOptions): Tensor<'int32'>;
+    /** See {@link topk}. */
+    topk<R extends Real>(this: Tensor<R>, k: number, options?: TopkOptions): Topk<R>;
     /** See {@link variance}. */
     variance(this: Tensor<Differentiable>, options?: VarianceOptions): Tensor<RealPart<D>>;
     /** See {@link std}. */
@@ -249,6 +256,9 @@ const METHODS: Record<string, (...args: never[]) => unknown> = {
   any,
   argmax,
   argmin,
+  sort,
+  argsort,
+  topk,
   variance,
   std,
   norm,

@@ -276,3 +276,20 @@ test.each(
   const slope = grad((a) => sum(f(a).sin()));
   expectNear(slope(matrices.reshape([2, 1, 1, 1, 1, 1, 1, 2, 2, 2])).reshape([4, 2, 2]), slope(matrices));
 });
+
+test('an infinite gradient in a band does not reach the value that pads it', () => {
+  const band = (padding_value) => raw.MatrixDiagPartV3({ input: sample([2, 2]), k: [0, 1], padding_value });
+  expectNear(
+    grad((value) =>
+      sum(
+        band(value).mul(
+          f64([
+            [3, Infinity],
+            [Infinity, 1],
+          ]),
+        ),
+      ),
+    )(f64(0)),
+    3,
+  );
+});

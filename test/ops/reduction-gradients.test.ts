@@ -99,3 +99,19 @@ test.each([
 ])('%s of %s with %o has two orders', (name, dtype, options) =>
   checkGradients((x) => tf[name](x, options), [sample([2, 3], dtype)], { order: 2 }),
 );
+
+test('max over every other axis of nine has a gradient', () => {
+  const x = sample(new Array(9).fill(2));
+  const axis = [0, 2, 4, 6, 8];
+  expectNear(grad((y) => max(y, { axis }).sum())(x), x.equal(max(x, { axis, keepDims: true })).cast('float64'));
+});
+
+test('sort, argsort and topk are methods too', () => {
+  const x = f64([2, 3, 1]);
+  const found = [x.sort({ descending: true }), x.argsort(), x.topk(2, { largest: false }).values];
+  expect(found.map((each) => each.toArray())).toEqual([
+    [3, 2, 1],
+    [2, 0, 1],
+    [1, 2],
+  ]);
+});

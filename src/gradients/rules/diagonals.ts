@@ -1,10 +1,11 @@
 /** Ops that read or write the diagonals of matrices. */
 import type { AnyTensor } from '../../core/tensor.js';
-import { mul } from '../../ops/arithmetic.js';
+import { equal } from '../../ops/comparison.js';
 import { zerosOf } from '../../ops/creation.js';
 import { diagonalMatrix, diagonalOf } from '../../ops/matrices.js';
 import { raw } from '../../ops/raw.js';
 import { sum } from '../../ops/reduce.js';
+import { sumWhere } from '../routing.js';
 import { linear, type AnyRule, type TensorSpec } from '../rule.js';
 
 type Alignment = 'LEFT_RIGHT' | 'RIGHT_LEFT' | 'LEFT_LEFT' | 'RIGHT_RIGHT';
@@ -48,7 +49,7 @@ export const diagonalRules: AnyRule[] = [
     linear(op as typeof raw.MatrixDiagPartV3)
       .wrt('input', ['k'], (g, { input, k }, attrs) => writeBand(zerosOf(input), g, k, alignmentOf(attrs)))
       .wrt('padding_value', ['k'], (g, { input, k }, attrs) =>
-        sum(mul(g, readBand(zerosOf(input), g, k, alignmentOf(attrs), 1))),
+        sumWhere(equal(readBand(zerosOf(input), g, k, alignmentOf(attrs), 1), 1), g),
       ),
   ),
   ...[raw.MatrixSetDiagV2, raw.MatrixSetDiagV3].map((op) =>
