@@ -61,6 +61,11 @@ function isNarrow({ input, window }: Convolution): boolean {
   return last(window.strides) > 1 && last(windowCounts(input, window)) === 1;
 }
 
+/** One tap with a stride, over less than a vector of channels. For the filter's gradient, oneDNN overruns a buffer. */
+function isThinSample({ input, window }: Convolution): boolean {
+  return last(input) < 16 && sizeOf(window.size) === 1 && sizeOf(window.strides) > 1;
+}
+
 /** Some window holds only margin, on which oneDNN may crash. */
 function overhangs({ window }: Convolution): boolean {
   return window.margins.some((margin, axis) => Math.max(...margin) >= spanOf(window, axis));
@@ -71,16 +76,24 @@ function leavesGaps({ input, window }: Convolution): boolean {
   return input.length === 5 && window.strides.some((stride, axis) => stride > spanOf(window, axis) + 1);
 }
 
+/** A volume is thinner than its window, which oneDNN gets wrong in bfloat16. */
+function isShallow({ input, window }: Convolution): boolean {
+  return input.length === 5 && spatial(input).some((length, axis) => length > 0 && length < spanOf(window, axis));
+}
+
+const HAZARDS = [isNarrow, isThinSample, overhangs, leavesGaps, isShallow];
+
 /** Whether a kernel would take this convolution as it stands, and may get it wrong. */
 export function isMishandled(convolution: Convolution): boolean {
-  return isNarrow(convolution) || overhangs(convolution) || leavesGaps(convolution);
+  return HAZARDS.some((holds) => holds(convolution));
 }
 
 /** The fused kernels that can run a convolution in every direction, if any can. */
 function kernelsFor(convolution: Convolution): ConvolutionKernels | undefined {
   const { input, filter, window } = convolution;
   const isEmpty = input.includes(0) || filter.includes(0) || windowCounts(input, window).includes(0);
-  if (isEmpty || isNarrow(convolution) || window.dilations.some((dilation) => dilation > 1)) return undefined;
+  if (isEmpty || window.dilations.some((dilation) => dilation > 1)) return undefined;
+  if (isNarrow(convolution) || isThinSample(convolution)) return undefined;
   if (groupsOf(convolution) === 1) return input.length === 4 ? PLANAR : VOLUMETRIC;
   return input.length === 4 && filter[2] === 1 && window.strides[0] === window.strides[1] ? DEPTHWISE : undefined;
 }

@@ -16,7 +16,7 @@ import type { WindowAttrs } from './windows.js';
 const TILE = [1, 2, 2, 1];
 
 /** Below these, the one kernel is faster than many ops that copy short rows. */
-const FEWEST_ELEMENTS = 2 ** 16;
+const FEWEST_ELEMENTS = 2 ** 17;
 const FEWEST_CHANNELS = 8;
 
 export function suitsTiles(
@@ -48,9 +48,10 @@ export function giveToTiles(g: AnyTensor, x: AnyTensor): AnyTensor {
   const zeros = zerosOf(largest);
   let rest = reshape(g, largest.shape);
   const shares = corners.slice(0, 3).map((corner) => {
+    // Select, which does not broadcast, is vectorised and SelectV2 is not.
     const condition = equal(corner, largest);
-    const share = raw.SelectV2({ condition, t: rest, e: zeros });
-    rest = raw.SelectV2({ condition, t: zeros, e: rest });
+    const share = raw.Select({ condition, t: rest, e: zeros });
+    rest = raw.Select({ condition, t: zeros, e: rest });
     return share;
   });
   const lines = [shares.slice(0, 2), [shares[2], rest]].map((pair) =>

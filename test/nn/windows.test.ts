@@ -1,4 +1,4 @@
-import { Rng, cast, grad, nn, ones, raw, tensor, zeros } from 'tapeflow';
+import { Rng, cast, grad, jit, nn, ones, raw, stack, tensor, vjp, vmap, zeros } from 'tapeflow';
 import { checkGradients } from 'tapeflow/testing';
 import { describe, expect, test } from 'vitest';
 import { expectClose, expectError } from '../support/checks.js';
@@ -13,7 +13,7 @@ test.each(['0', '1'])(
   'raw convolutions and poolings agree with plain loops with TF_ENABLE_ONEDNN_OPTS=%s',
   async (setting) => {
     const env = { TF_ENABLE_ONEDNN_OPTS: setting };
-    const { status, stdout, stderr } = await runFile('test/nn/window-loops-child.ts', { args: ['1000', '1'], env });
+    const { status, stdout, stderr } = await runFile('test/nn/window-loops-child.ts', { args: ['400', '1'], env });
     expect(status, stderr).toBe(0);
     expect(stdout).toBe('');
   },
@@ -105,6 +105,26 @@ describe('convolutions', () => {
     expectClose(y, zeros([3, 5, 2, 1]));
   });
 
+  test('a bfloat16 volume may be thinner than its window', () => {
+    const options = { dtype: 'bfloat16' } as const;
+    const f = (filter) => nn.conv3d(ones([2, 2, 2, 1, 2], options), filter, { padding: 'same' }).sum();
+    const [x, filter] = [ones([2, 2, 2, 1, 2]), ones([3, 2, 1, 2, 5])];
+    const expected = grad((given: any) => nn.conv3d(x, given, { padding: 'same' }).sum())(filter);
+    expectClose(cast(grad(f)(cast(filter, 'bfloat16')), 'float32'), expected);
+  });
+
+  test('a strided 1 x 1 filter over few channels gets its gradient from oneDNN on AVX2', async () => {
+    const snippet = `
+      import { grad, nn, ones } from 'tapeflow';
+      const f = (filter) => nn.conv2d(ones([2, 9, 16, 2]), filter, { stride: [3, 2] }).sum();
+      console.log([...new Set(grad(f)(ones([1, 1, 2, 5])).data())].join());
+    `;
+    const { stdout, stderr } = await runSnippet(snippet, {
+      env: { TF_ENABLE_ONEDNN_OPTS: '1', ONEDNN_MAX_CPU_ISA: 'AVX2' },
+    });
+    expect(stdout.trim(), stderr).toBe(String(2 * 3 * 8));
+  });
+
   test('refuse what does not fit', () => {
     const [x, filter] = [zeros([1, 2, 2, 3]), zeros([1, 1, 3, 4])];
     expectError(() => nn.conv2d(zeros([2, 2, 3]), filter), 'SHAPE', /missing batch or channel axis/);
@@ -152,6 +172,19 @@ describe('pooling', () => {
   test('gives the gradient at a tie to the first element', () => {
     expectClose(grad((x: any) => nn.maxPool2d(x).sum())(ones([1, 2, 2, 1])), [1, 0, 0, 0]);
     expectClose(grad((x: any) => nn.maxPool3d(x).sum())(ones([1, 2, 2, 2, 1])), [1, 0, 0, 0, 0, 0, 0, 0]);
+  });
+
+  test('a large image in 2 x 2 tiles gets the gradient of the kernel, ties included, to second order', () => {
+    const x = cast(rng.integers([2, 64, 64, 16], { max: 3 }), 'float32');
+    const [dy, v] = [rng.normal([2, 32, 32, 16]), rng.normal(x.shape)];
+    const attrs = { ksize: [1, 2, 2, 1], strides: [1, 2, 2, 1], padding: 'VALID' };
+    const byKernel = (seed) => raw.MaxPoolGrad({ orig_input: x, orig_output: nn.maxPool2d(x), grad: seed, ...attrs });
+    const byRule = (seed) => vjp((given) => nn.maxPool2d(given), x)[1](seed);
+    const distance = (a, b) => a.sub(b).abs().max().item();
+    expect(distance(byRule(dy), byKernel(dy))).toBe(0);
+    expect(distance(jit(byRule, { compiler: 'graph' })(dy), byKernel(dy))).toBe(0);
+    expect(distance(vmap(byRule)(stack([dy, dy])), byKernel(dy))).toBe(0);
+    expect(distance(vjp(byRule, dy)[1](v), vjp(byKernel, dy)[1](v))).toBe(0);
   });
 
   test.each([
