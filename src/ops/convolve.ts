@@ -11,17 +11,7 @@ import { apply } from '../core/apply.js';
 import { vectorValue } from '../core/constants.js';
 import type { AnyTensor } from '../core/tensor.js';
 import { moveAxis, reshape } from './shape.js';
-import {
-  fold,
-  framed,
-  isPadded,
-  paddedLengths,
-  paddingAttrs,
-  paddingName,
-  spanOf,
-  spatial,
-  unfold,
-} from './windows.js';
+import { fold, framed, paddedLengths, paddingAttrs, paddingName, spanOf, spatial, unfold } from './windows.js';
 import { windowCounts, withMargins, withoutMargins, type Window } from './windows.js';
 
 /** The engine's ops for one kind of convolution. */
@@ -93,7 +83,8 @@ function kernelsFor(convolution: Convolution): ConvolutionKernels | undefined {
   const { input, filter, window } = convolution;
   const isEmpty = input.includes(0) || filter.includes(0) || windowCounts(input, window).includes(0);
   if (isEmpty || window.dilations.some((dilation) => dilation > 1)) return undefined;
-  if (isNarrow(convolution) || isThinSample(convolution)) return undefined;
+  // Padding the input first would not help: in a graph, oneDNN folds the padding back into the convolution.
+  if (isMishandled(convolution)) return undefined;
   if (groupsOf(convolution) === 1) return input.length === 4 ? PLANAR : VOLUMETRIC;
   return input.length === 4 && filter[2] === 1 && window.strides[0] === window.strides[1] ? DEPTHWISE : undefined;
 }
@@ -102,11 +93,10 @@ function attrsOf({ input, window }: Convolution): Attrs {
   return { strides: framed(window.strides), ...paddingAttrs(input, window) };
 }
 
-/** Where the kernels cannot be left to add the margins, this is the same convolution of a padded input. */
+/** Only the planar kernels take any margins. For the others, this is the same convolution of a padded input. */
 function prepadded(convolution: Convolution, kernels: ConvolutionKernels): Convolution | undefined {
   const { input, filter, window } = convolution;
-  const takesMargins = kernels === PLANAR || paddingName(input, window) === 'SAME';
-  if (!isPadded(window) || (takesMargins && !isMishandled(convolution))) return undefined;
+  if (kernels === PLANAR || paddingName(input, window) !== 'EXPLICIT') return undefined;
   return {
     input: [input[0], ...paddedLengths(input, window), last(input)],
     filter,

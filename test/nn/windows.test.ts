@@ -95,14 +95,15 @@ describe('convolutions', () => {
   });
 
   test('windows may lie wholly in the padding', () => {
-    const y = nn.conv2d(ones([3, 3, 1, 1]), ones([3, 1, 1, 1]), {
-      stride: [1, 2],
-      padding: [
-        [2, 2],
-        [1, 1],
-      ],
-    });
-    expectClose(y, zeros([3, 5, 2, 1]));
+    const f = (x) =>
+      nn.conv2d(x, ones([3, 1, 1, 1]), {
+        stride: [1, 2],
+        padding: [
+          [2, 2],
+          [1, 1],
+        ],
+      });
+    for (const run of [f, jit(f, { compiler: 'graph' })]) expectClose(run(ones([3, 3, 1, 1])), zeros([3, 5, 2, 1]));
   });
 
   test('a bfloat16 volume may be thinner than its window', () => {
