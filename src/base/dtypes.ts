@@ -1,4 +1,5 @@
 import { DTypeError } from './errors.js';
+import { show } from './options.js';
 
 /** The real floating-point dtypes. */
 export type Float = 'float16' | 'bfloat16' | 'float32' | 'float64';
@@ -109,7 +110,7 @@ export function dtypeOfCode(code: number): EngineDType | undefined {
 
 export function checkDType(subject: string, dtype: unknown): asserts dtype is DType {
   if (!DTYPES.includes(dtype as DType)) {
-    throw new DTypeError(subject, `${String(dtype)} is not a dtype; use one of ${DTYPES.join(', ')}`);
+    throw new DTypeError(subject, `${show(dtype)} is not a dtype; use one of ${DTYPES.join(', ')}`);
   }
 }
 

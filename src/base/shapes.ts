@@ -1,4 +1,5 @@
 import { ArgumentError, ShapeError, type Described } from './errors.js';
+import { show } from './options.js';
 
 /** The size of each axis. Under `jit`, a size that depends on the data is -1. */
 export type Shape = readonly number[];
@@ -38,12 +39,15 @@ export function range(start: number, stop: number): number[] {
 }
 
 export function checkShape(subject: string, shape: unknown): asserts shape is Shape {
-  if (!Array.isArray(shape)) throw new ArgumentError(subject, `a shape is an array of sizes, not ${String(shape)}`);
+  if (!Array.isArray(shape)) throw new ArgumentError(subject, `a shape is an array of sizes, not ${show(shape)}`);
   if (shape.length > MAX_RANK) throw new ShapeError(subject, `rank ${shape.length} is past the limit of ${MAX_RANK}`);
   let elements = 1;
   for (const size of shape) {
     if (!Number.isSafeInteger(size) || size < 0) {
-      throw new ShapeError(subject, `sizes are whole numbers from 0 up, but the shape is ${formatShape(shape)}`);
+      throw new ShapeError(
+        subject,
+        `sizes are whole numbers from 0 up, but the shape is [${shape.map(show).join(', ')}]`,
+      );
     }
     elements *= size || 1;
   }
@@ -53,7 +57,7 @@ export function checkShape(subject: string, shape: unknown): asserts shape is Sh
 /** Turns an axis of `x` that may be negative into one from 0 up. `rank` is larger than x's where an axis is added. */
 export function axisOf(subject: string, axis: number, x: Described, rank: number = x.shape.length): number {
   if (!Number.isInteger(axis) || axis < -rank || axis >= rank) {
-    throw new ShapeError(subject, `axis ${String(axis)} is out of range for rank ${rank}`, [x]);
+    throw new ShapeError(subject, `axis ${show(axis)} is out of range for rank ${rank}`, [x]);
   }
   return axis < 0 ? axis + rank : axis;
 }

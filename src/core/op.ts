@@ -73,6 +73,8 @@ export class Op {
 
   /** Checks a call's dtypes and attrs, and encodes the attrs with those that follow from the inputs. */
   encode(inputs: readonly Value[], attrs: Attrs): EncodedAttrs {
+    // A graph would try to allocate a list of outputs of any length.
+    this.outputCount(attrs);
     const complete: Record<string, unknown> = { ...attrs };
     const groups = this.group(this.def.inputs, inputs, attrs);
     this.def.inputs.forEach((arg, index) => {

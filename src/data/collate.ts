@@ -1,7 +1,7 @@
 /** Stacks examples into a batch. */
 import type { DType } from '../base/dtypes.js';
 import { ArgumentError, TapeflowError } from '../base/errors.js';
-import { formatPath, isContainer, mapLeaves, type Path } from '../base/tree.js';
+import { MAX_DEPTH, formatPath, isContainer, mapLeaves, type Path } from '../base/tree.js';
 import { scope } from '../core/claim.js';
 import { Tensor, type AnyTensor } from '../core/tensor.js';
 import { tensor, type DTypeOf, type TensorData } from '../ops/creation.js';
@@ -16,10 +16,11 @@ export type Batch<Example> = [Example] extends [{ readonly dtype: infer D extend
     : { -readonly [K in keyof Example]: Batch<Example[K]> };
 
 /** The kind of scalar in nested arrays, or undefined where they hold several kinds, tensors or objects. */
-function kindOfData(node: unknown): string | undefined {
+function kindOfData(node: unknown, depth = 0): string | undefined {
+  if (depth > MAX_DEPTH) return undefined;
   if (ArrayBuffer.isView(node)) return node.constructor.name;
   if (!Array.isArray(node)) return typeof node === 'object' && node !== null ? undefined : typeof node;
-  const kinds = new Set(node.map(kindOfData));
+  const kinds = new Set(node.map((child) => kindOfData(child, depth + 1)));
   return kinds.size > 1 ? undefined : node.length === 0 ? 'number' : [...kinds][0];
 }
 
@@ -39,6 +40,8 @@ function stackAt(subject: string, parts: readonly unknown[], path: Path): unknow
   const refuse = (problem: string): never => {
     throw new ArgumentError(subject, `the examples cannot be stacked at ${formatPath(path)}: ${problem}`);
   };
+  if (path.length > MAX_DEPTH)
+    throw new ArgumentError(subject, `an example is nested more than ${MAX_DEPTH} levels deep`);
   if (isContainer(first) && kindOfData(first) === undefined) {
     const keys = Object.keys(first);
     const fits = (part: unknown): boolean =>

@@ -1,6 +1,7 @@
 import { createRequire } from 'node:module';
 import type * as CliProgress from 'cli-progress';
-import { checkInteger, checkOptions } from '../base/options.js';
+import { ArgumentError } from '../base/errors.js';
+import { checkInteger, checkOptions, show } from '../base/options.js';
 import type { AnyTensor } from '../core/tensor.js';
 
 /** The options of {@link ProgressBar}. */
@@ -30,6 +31,9 @@ export class ProgressBar {
   constructor(total: number, options: ProgressOptions = {}) {
     checkOptions('ProgressBar', options, ['label', 'start', 'stream']);
     const { label, start = 0, stream = process.stderr } = options;
+    if (typeof stream?.write !== 'function') {
+      throw new ArgumentError('ProgressBar', `stream must be a writable stream, not ${show(stream)}`);
+    }
     checkInteger('ProgressBar', 'start', start, 0);
     checkInteger('ProgressBar', 'the total', total, start);
     const { SingleBar, Presets, Format } = createRequire(import.meta.url)('cli-progress') as typeof CliProgress;

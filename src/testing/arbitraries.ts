@@ -64,11 +64,12 @@ function fastCheck(): typeof FastCheck {
 export function shape(options: ShapeOptions = {}): FastCheck.Arbitrary<Shape> {
   const name = 'arbitraries.shape';
   checkOptions(name, options, ['minRank', 'maxRank', 'minSize', 'maxSize']);
-  const { minRank = 0, maxRank = Math.max(minRank, 3), minSize = 1, maxSize = Math.max(minSize, 4) } = options;
+  const { minRank = 0, minSize = 1 } = options;
   checkInteger(name, 'minRank', minRank, 0);
+  checkInteger(name, 'minSize', minSize, 0);
+  const { maxRank = Math.max(minRank, 3), maxSize = Math.max(minSize, 4) } = options;
   checkInteger(name, 'maxRank', maxRank, minRank);
   checkNumber(name, 'maxRank', maxRank, { max: MOST_AXES });
-  checkInteger(name, 'minSize', minSize, 0);
   checkInteger(name, 'maxSize', maxSize, minSize);
   const fc = fastCheck();
   return fc.array(fc.integer({ min: minSize, max: maxSize }), { minLength: minRank, maxLength: maxRank, size: 'max' });

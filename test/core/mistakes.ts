@@ -188,6 +188,16 @@ export const MISTAKES: Record<string, (run: Way) => void> = {
     on([2]),
   ),
   'too few elements for the shape': refused(/tensor/, () => tensor(['a'], { shape: [1000] })),
+  'a symbol for a size': refused(/Symbol\(s\)/, () => zeros([Symbol('s') as any])),
+  'a symbol for an axis': refused(/axis Symbol/, (x) => x.sum({ axis: [Symbol('s')] }), on([2])),
+  'no boxes under XLA'() {
+    const limits = { max_output_size: 2, iou_threshold: 0.5, score_threshold: 0, pad_to_max_output_size: true };
+    const choose = jit((boxes, scores) => raw.NonMaxSuppressionV4({ boxes, scores, ...limits }), { compiler: 'xla' });
+    assert.deepEqual(
+      choose(ones([0, 4]), ones([0])).map((output) => output.toArray()),
+      [[0, 0], 0],
+    );
+  },
   'an unknown dtype': refused(/float33/, () => zeros([1], { dtype: 'float33' as any })),
   'bool bytes past 1': refused(/bool cannot hold 2/, () => tensor(Uint8Array.of(0, 2), { dtype: 'bool' })),
   'a read of a variable with no value': refused(/not been assigned|while jit|jit is tracing/, () => {

@@ -141,3 +141,10 @@ test('data that cannot be batched is named', async () => {
   await epoch(once);
   await expect(epoch(once)).rejects.toThrow(/used up/);
 });
+
+test('an example that holds itself is refused', async () => {
+  const list = [];
+  list.push(list);
+  const batches = new data.StreamLoader([{ list }], { batchSize: 1 })[Symbol.asyncIterator]();
+  await expect(batches.next()).rejects.toThrow(/nested more than 100 levels/);
+});

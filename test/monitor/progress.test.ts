@@ -36,3 +36,7 @@ test('a bar that is abandoned leaves no timer to keep the process alive', () => 
   run(true, 3);
   expect(vi.getTimerCount()).toBe(0);
 });
+
+test('a stream that is none is refused', () => {
+  expect(() => new ProgressBar(3, { stream: 'log.txt' as any })).toThrow(/must be a writable stream/);
+});

@@ -10,7 +10,8 @@ const REPORTS = 3;
 const report = (message: string | Outcome) => writeSync(REPORTS, `${JSON.stringify(message)}\n`);
 
 function failure(error: any): Outcome {
-  if (error instanceof TapeflowError) return { kind: 'refused' };
+  if (error instanceof TapeflowError)
+    return { kind: error.code === 'RESOURCE_EXHAUSTED' ? 'out of memory' : 'refused' };
   const frames = [...String(error?.stack).matchAll(/\n\s+at (?:async |new )?(\S+)/g)].map((frame) => frame[1]);
   return { kind: 'bare error', detail: `${String(error).slice(0, 140)} at ${frames.slice(0, 4).join(' < ')}` };
 }

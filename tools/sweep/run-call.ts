@@ -45,9 +45,15 @@ function pullBack(tape: GradientTape, outputs: AnyTensor[], sources: AnyTensor[]
     const gradients = tape.gradient(targets, sources, { outputGradients: targets.map((x) => onesLike(x)) });
     return gradients.filter(Boolean).map((x) => (x instanceof IndexedSlices ? x.toDense() : x));
   } catch (error) {
-    if (error instanceof TapeflowError) return [];
+    if (error instanceof TapeflowError && error.code !== 'RESOURCE_EXHAUSTED') return [];
     throw error;
   }
+}
+
+/** A kernel may leave unwritten its own scratch space, and the vectors that it was told not to compute. */
+function isDefined({ op, attrs }: Call, output: number): boolean {
+  if ((attrs.compute_uv ?? attrs.compute_v) === false) return output === 0;
+  return !opNamed(op).def.outputs[output]?.name.startsWith('reserve_space');
 }
 
 /** Returns a summary of each output. */
@@ -71,8 +77,7 @@ export function runCall(call: Call): unknown {
   try {
     const [outputs] = (compiled ?? both)(tensors);
     const written = tensors.filter((_, index) => held.includes(operands[index]));
-    // A reserve is a kernel's own scratch space, which it may leave unwritten.
-    const results = outputs.filter((_, index) => !def.outputs[index]?.name.startsWith('reserve_space'));
+    const results = outputs.filter((_, index) => isDefined(call, index));
     return [...results, ...written].map(summarise);
   } finally {
     for (const made of [tape, compiled, ...tensors]) made?.dispose();

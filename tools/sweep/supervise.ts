@@ -9,7 +9,7 @@ import { buildSync } from 'esbuild';
 import { root } from '../../test/support/child.js';
 
 export interface Outcome {
-  kind: 'answered' | 'refused' | 'bare error' | 'death' | 'hang';
+  kind: 'answered' | 'refused' | 'out of memory' | 'bare error' | 'death' | 'hang';
   /** The call, in words. */
   words?: string;
   /** The shape and a checksum of each output of a raw op. */
@@ -20,7 +20,8 @@ export interface Outcome {
 const MEMORY_BYTES = 1200 * 2 ** 20;
 /** In processor time, so that a busy machine does not look like a hang. */
 const SECONDS_A_TRIAL = 5;
-const IDLE_SECONDS_A_TRIAL = 300;
+/** A deadlock uses no processor time at all. */
+const IDLE_SECONDS = 45;
 
 function processorSeconds(pid: number): number {
   const fields = readFileSync(`/proc/${pid}/stat`, 'utf8').split(' ');
@@ -102,11 +103,13 @@ export class Supervisor {
       if (typeof message === 'string') words = message;
       else add({ ...message, words });
     });
-    let since = { reports: -1, seconds: 0, ticks: 0 };
+    let trial = { reports: -1, seconds: 0 };
+    let idle = { seconds: 0, ticks: 0 };
     const watch = setInterval(() => {
       const seconds = processorSeconds(child.pid);
-      if (reports !== since.reports) since = { reports, seconds, ticks: 0 };
-      if (seconds - since.seconds > SECONDS_A_TRIAL || ++since.ticks > IDLE_SECONDS_A_TRIAL) child.kill('SIGKILL');
+      if (reports !== trial.reports) trial = { reports, seconds };
+      if (seconds !== idle.seconds) idle = { seconds, ticks: 0 };
+      if (seconds - trial.seconds > SECONDS_A_TRIAL || ++idle.ticks > IDLE_SECONDS) child.kill('SIGKILL');
     }, 1000);
     child.on('exit', () => clearInterval(watch));
     const [status, signal] = await once(child, 'close');

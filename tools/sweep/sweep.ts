@@ -1,5 +1,5 @@
 /** Draws spoilt calls, runs them with oneDNN off and on, and sorts out what went wrong. */
-import { showCall, type Call } from './call.js';
+import { operandsOf, showCall, type Call } from './call.js';
 import { EXAMPLES } from './examples.js';
 import { drawFrom } from './random.js';
 import type { Misuse } from './run-example.js';
@@ -18,13 +18,15 @@ export interface Plan {
 }
 
 export interface Report {
-  /** How many runs ended in each way. Each call is run twice. */
+  /** How many runs ended in each way. */
   counts: Partial<Record<Outcome['kind'] | 'disagreement', number>>;
   faults: string[];
 }
 
 /** The start of a child costs as much as hundreds of calls. */
 const CALLS_A_CHILD = 4000;
+
+const SOUND: Outcome['kind'][] = ['answered', 'refused', 'out of memory'];
 
 function sameResult(a: Outcome['result'], b: Outcome['result']): boolean {
   // Loose, since it is to show unwritten memory and not rounding.
@@ -35,7 +37,7 @@ function sameResult(a: Outcome['result'], b: Outcome['result']): boolean {
 /** With NaN, huge values or chance, two sound kernels may differ. */
 function mustAgree(call: Call): boolean {
   const isTame = (x: number | string) => typeof x === 'number' && Math.abs(x) < 1e4;
-  const operands = Object.values(call.inputs).flat();
+  const operands = operandsOf(call);
   const isRandom = opNamed(call.op).def.stateful && !/Resource|Variable/.test(call.op);
   return !isRandom && operands.every(({ dtype, data }) => /int/.test(dtype) || data.every(isTame));
 }
@@ -49,19 +51,22 @@ async function run<T extends Call | Misuse>(groups: T[][], { onFault }: Plan): P
     onFault?.(report.faults.at(-1));
   };
   const supervisor = new Supervisor();
+  const runWith = (trials: T[], oneDNN: boolean) =>
+    supervisor.run(trials, oneDNN, ({ kind, words, detail = '' }) =>
+      count(kind, !SOUND.includes(kind) && `${words} (oneDNN ${oneDNN ? 'on' : 'off'}) ${detail}`),
+    );
   try {
     while (groups.length > 0) {
-      const trials = groups.splice(0, Math.ceil(CALLS_A_CHILD / groups[0].length)).flat();
-      const both: Outcome[][] = [];
-      for (const oneDNN of [false, true]) {
-        const note = ({ kind, words, detail = '' }: Outcome) => {
-          const isSound = kind === 'answered' || kind === 'refused';
-          count(kind, !isSound && `${words} (oneDNN ${oneDNN ? 'on' : 'off'}) ${detail}`);
-        };
-        both.push(await supervisor.run(trials, oneDNN, note));
-      }
-      trials.forEach((trial, index) => {
-        const [off, on] = both.map((outcomes) => outcomes[index].result);
+      const drawn = groups.splice(0, Math.ceil(CALLS_A_CHILD / groups[0].length)).flat();
+      const without = await runWith(drawn, false);
+      // With oneDNN, the engine waits ten seconds for memory before it gives up.
+      const kept = [...drawn.keys()].filter((index) => without[index].kind !== 'out of memory');
+      const withIt = await runWith(
+        kept.map((index) => drawn[index]),
+        true,
+      );
+      kept.forEach((index, at) => {
+        const [trial, off, on] = [drawn[index], without[index].result, withIt[at].result];
         if (!off || !on || !('op' in trial) || !mustAgree(trial) || sameResult(off, on)) return;
         count('disagreement', `${showCall(trial)} gave ${JSON.stringify(off)}, but with oneDNN ${JSON.stringify(on)}`);
       });

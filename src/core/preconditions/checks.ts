@@ -51,7 +51,7 @@ export function needRank(op: Op, inputs: Inputs, index: number, least: number, m
 
 export function needShape(op: Op, inputs: Inputs, index: number, shape: Shape): void {
   if (shapesAgree(inputs[index].shape, shape)) return;
-  refuse(op, inputs, `${nameOf(op, index)} must have shape ${formatShape(shape)}`);
+  refuse(op, inputs, `${nameOf(op, index)} must have shape ${formatShape(shape).replaceAll('-1', '?')}`);
 }
 
 /** The elements of an input that gives sizes or axes. Under jit it must be a constant, or it could not be checked. */

@@ -1,6 +1,7 @@
-/** Ops that pick elements, by their order or by chance. */
+/** Ops that pick or count elements, by their order or by chance. */
 import { isFloat } from '../../base/dtypes.js';
-import { isEmpty, needRank } from './checks.js';
+import type { Value } from '../value.js';
+import { attrOf, isEmpty, needRank } from './checks.js';
 import type { Preconditions } from './precondition.js';
 
 export const CHOICES: Preconditions = {
@@ -14,4 +15,17 @@ export const CHOICES: Preconditions = {
       return steps.all(op, inputs, attrs);
     };
   },
+
+  // The kernel counts into the bin that it computes, even from NaN or from a difference that has overflowed.
+  HistogramFixedWidth:
+    ([values, range, bins], attrs, op) =>
+    (steps) => {
+      const widened = (x: Value): Value => (isFloat(x.dtype) ? x : steps.one('Cast', [x], { DstT: 'float64' }));
+      const finite = steps.one('CheckNumerics', [widened(range)], {
+        message: `value_range of ${op.name} must be finite`,
+      });
+      return steps.all(op, [widened(values), finite, bins], { dtype: attrOf(op, attrs, 'dtype') });
+    },
+
+  IsotonicRegression: (inputs, _, op) => needRank(op, inputs, 0, 1, Infinity),
 };

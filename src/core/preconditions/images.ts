@@ -1,9 +1,22 @@
-/** Ops that resample images. */
+/** Ops that resample images, or choose among boxes. */
+import type { Attrs } from '../../backend/attrs.js';
 import { checkChoice } from '../../base/options.js';
-import { attrOf } from './checks.js';
-import type { Preconditions } from './precondition.js';
+import type { Op } from '../op.js';
+import type { Value } from '../value.js';
+import { attrOf, integersAt, isEmpty, needRank, needShape, refuse, sizesAt, zerosOf } from './checks.js';
+import type { Detour, Preconditions } from './precondition.js';
+
+/** Kernels keep a table with an entry for each row and column, and abort if there is no memory for it. */
+const LONGEST_SIDE = 2 ** 24;
 
 const KERNELS = ['lanczos1', 'lanczos3', 'lanczos5', 'gaussian', 'box', 'triangle', 'keyscubic', 'mitchellcubic'];
+
+function checkResizeGradient(inputs: readonly Value[], _: Attrs, op: Op): Detour | void {
+  needRank(op, inputs, 1, 4);
+  const { shape, dtype } = inputs[1];
+  needShape(op, inputs, 0, [shape[0], -1, -1, shape[3]]);
+  if (inputs.some(isEmpty)) return zerosOf(op, inputs, shape, dtype);
+}
 
 export const IMAGES: Preconditions = {
   // The kernel only logs an unknown mode, and leaves its result unwritten.
@@ -14,5 +27,23 @@ export const IMAGES: Preconditions = {
 
   'ScaleAndTranslate ScaleAndTranslateGrad'(_, attrs, op) {
     checkChoice(op.name, 'kernel_type', attrOf<string>(op, attrs, 'kernel_type').toLowerCase(), KERNELS);
+  },
+
+  'ResizeBilinearGrad ResizeBicubicGrad': checkResizeGradient,
+
+  // XLA aborts where there are no boxes.
+  'NonMaxSuppressionV3 NonMaxSuppressionV4'(inputs, attrs, op) {
+    needShape(op, inputs, 0, [-1, 4]);
+    needShape(op, inputs, 1, [inputs[0].shape[0]]);
+    needRank(op, inputs, 2, 0);
+    if (!isEmpty(inputs[0])) return;
+    const chosen = attrs.pad_to_max_output_size ? integersAt(op, inputs, 2) : [0];
+    if (chosen[0] < 0) refuse(op, inputs, 'max_output_size cannot be negative');
+    return (steps) => [chosen, []].slice(0, op.def.outputs.length).map((shape) => steps.zeros(shape, 'int32'));
+  },
+
+  'ResizeArea ResizeBicubic ResizeBilinear ResizeNearestNeighbor'(inputs, _, op) {
+    const [height, width] = sizesAt(op, inputs, 1, 2, 1);
+    if (Math.max(height, width) > LONGEST_SIDE) refuse(op, inputs, `a side can have ${LONGEST_SIDE} pixels at most`);
   },
 };

@@ -7,7 +7,9 @@ import { MATRICES } from './matrices.js';
 import { POOLS } from './pools.js';
 import type { Precondition, Preconditions } from './precondition.js';
 import { SCATTER } from './scatter.js';
+import { SEQUENCES } from './sequences.js';
 import { SHAPES } from './shapes.js';
+import { SPARSE } from './sparse.js';
 import { SPECTRAL } from './spectral.js';
 import { VARIABLES } from './variables.js';
 
@@ -19,7 +21,9 @@ const TOPICS: readonly Preconditions[] = [
   MATRICES,
   POOLS,
   SCATTER,
+  SEQUENCES,
   SHAPES,
+  SPARSE,
   SPECTRAL,
   VARIABLES,
 ];

@@ -1,6 +1,11 @@
 /** Products, factorisations and diagonals of matrices. */
-import { needRank } from './checks.js';
+import { ArgumentError } from '../../base/errors.js';
+import { show } from '../../base/options.js';
+import { isEmpty, needRank, needShape, zerosOf } from './checks.js';
 import type { Preconditions } from './precondition.js';
+
+/** One or two terms, then a result in which each letter is, by a look behind, also before the arrow. */
+const EQUATION = /^(?:[a-zA-Z]|\.{3})*(?:,(?:[a-zA-Z]|\.{3})*)?->(?:\.{3}|([a-zA-Z])(?<=\1.*->.*))*$/;
 
 export const MATRICES: Preconditions = {
   // Where the kernel fails, it leaves the upper triangle unwritten.
@@ -12,5 +17,21 @@ export const MATRICES: Preconditions = {
     needRank(op, inputs, 0, 2, Infinity);
     const rank = inputs[0].shape.length;
     needRank(op, inputs, 1, rank - 1, rank);
+  },
+
+  Einsum(_, { equation }, op) {
+    if (EQUATION.test(String(equation))) return;
+    const wanted = 'such as ij,jk->ik, whose result has only labels of the inputs';
+    throw new ArgumentError(op.name, `expected an equation ${wanted}, not ${show(equation)}`);
+  },
+
+  // With no equations, the kernel leaves its result unwritten. The least solution is zero.
+  MatrixSolveLs(inputs, _, op) {
+    if (!isEmpty(inputs[0])) return;
+    needRank(op, inputs, 0, 2, Infinity);
+    const { shape, dtype } = inputs[0];
+    needShape(op, inputs, 1, [...shape.slice(0, -1), -1]);
+    const last = shape.length - 1;
+    return zerosOf(op, inputs, [...shape.slice(0, -2), shape[last], inputs[1].shape[last]], dtype);
   },
 };

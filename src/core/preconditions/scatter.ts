@@ -31,4 +31,10 @@ export const SCATTER: Preconditions = {
     _,
     op,
   ) => void checkScatterNd(op, inputs, 1, inputs[0].shape),
+
+  GatherV2(inputs, attrs, op) {
+    const batch = (attrs.batch_dims ?? 0) as number;
+    if (Math.abs(batch) > inputs[1].shape.length)
+      refuse(op, inputs, `batch_dims is ${batch}, past the rank of indices`);
+  },
 };

@@ -1,7 +1,7 @@
 /** Ops that rearrange elements. */
 import { isComplex } from '../../base/dtypes.js';
 import { formatShape } from '../../base/shapes.js';
-import { integersAt, refuse } from './checks.js';
+import { integersAt, needShape, refuse } from './checks.js';
 import type { Preconditions } from './precondition.js';
 
 export const SHAPES: Preconditions = {
@@ -16,4 +16,6 @@ export const SHAPES: Preconditions = {
     const conjugates = op.name === 'ConjugateTranspose' && isComplex(inputs[0].dtype);
     return (steps) => steps.all(conjugates ? 'Conj' : 'Identity', [inputs[0]]);
   },
+
+  SplitV: (inputs, attrs, op) => needShape(op, inputs, 1, [attrs.num_split as number]),
 };
