@@ -13,6 +13,8 @@ const DRIVERS: Readonly<Record<string, () => Driver>> = { koffi: koffiDriver, 'f
 
 const C_LIBRARIES: Readonly<Record<string, string>> = { win32: 'ucrtbase.dll', darwin: 'libSystem.dylib' };
 
+const RTLD_LAZY = 1;
+
 const ABSEIL_RELEASES = [20250512, 20250814, 20250127, 20240722, 20240116, 20230802];
 
 interface Loaded {
@@ -84,6 +86,12 @@ export function exportsSymbol(path: string, symbol: string): boolean {
   }
 }
 
+/** Drivers unload a library when their thread ends, which would crash the engine's own threads. This opening is never closed. */
+function keepLoaded(libc: Binder, path: string): void {
+  if (process.platform === 'win32') return;
+  libc('dlopen', 'pointer', ['string', 'int'])(path, RTLD_LAZY);
+}
+
 export function loadEngine(): Loaded {
   if (loaded) return loaded;
   const driver = process.env.TAPEFLOW_FFI || 'koffi';
@@ -101,6 +109,7 @@ export function loadEngine(): Loaded {
   const engine = attempt(() => load(path), `${path} did not load`, 'Run: npx tapeflow doctor');
   // Elsewhere a lookup in the engine reaches the C library that it links to.
   const libc = process.platform === 'win32' ? load(C_LIBRARIES.win32) : engine;
+  keepLoaded(libc, path);
   loaded = { path, driver, load, engine, libc };
   quietenAbseil();
   return loaded;

@@ -16,7 +16,7 @@ const CUDA_PACKAGES = [
   'cuda-cupti',
   'cuda-nvcc-tools',
   'cuda-nvrtc',
-  'cuda-nvvm',
+  'cuda-nvvm-tools',
   'libcublas',
   'libcufft',
   'libcurand',
@@ -38,12 +38,13 @@ export async function createEnvironment(
   packages: readonly string[],
   env: NodeJS.ProcessEnv = process.env,
 ): Promise<void> {
-  const options = ['--yes', '--quiet', '--prefix', prefix, '--override-channels', '--channel', 'conda-forge'];
+  // With --quiet, micromamba would not say why it fails.
+  const options = ['--yes', '--prefix', prefix, '--override-channels', '--channel', 'conda-forge'];
   try {
     await promisify(execFile)(client, ['create', ...options, ...packages], { env, maxBuffer: Infinity });
   } catch (cause) {
     const { stdout = '', stderr = '', message } = cause as Error & { stdout?: string; stderr?: string };
-    const output = (stdout + stderr).trim() || message;
+    const output = stderr.trim() || stdout.trim() || message;
     throw new TapeflowError('INSTALL', `${basename(client)} could not install ${packages[0]}:\n${output}`, { cause });
   }
 }

@@ -261,7 +261,9 @@ describe.runIf(process.platform === 'linux')('with a conda client', () => {
   });
 
   test("passes on the client's complaint", async () => {
-    const { around } = client('echo "nothing provides libtensorflow" >&2; exit 1');
+    const { around } = client(
+      'echo progress; grep -q -e --quiet arguments || echo "nothing provides libtensorflow" >&2; exit 1',
+    );
     await expect(install({}, around)).rejects.toThrow(/micromamba could not install.*\nnothing provides/);
     expect(foldersOf(around)).toEqual([]);
   });

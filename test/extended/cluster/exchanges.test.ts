@@ -8,7 +8,7 @@ vi.setConfig({ testTimeout: 300_000 });
 test.for([2, 3])('%d workers exchange tensors', async (size) => {
   const { status, stdout, stderr } = await launch(['--workers', String(size), beside('exchanges.ts')]);
   expect({ status, stderr }, stdout).toEqual({ status: 0, stderr: '' });
-  expect(reports(stdout)).toEqual(Array.from({ length: size }, (_, rank) => ({ rank, size, passed: 12 })));
+  expect(reports(stdout)).toEqual(Array.from({ length: size }, (_, rank) => ({ rank, size, passed: 13 })));
 });
 
 describe('training on shards matches one worker on the whole batch', () => {

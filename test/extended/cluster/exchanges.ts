@@ -3,6 +3,7 @@ import { deepStrictEqual as same, throws } from 'node:assert';
 import {
   GradientTape,
   IndexedSlices,
+  TapeflowError,
   arange,
   booleanMask,
   collect,
@@ -187,6 +188,13 @@ const checks: Record<string, () => void> = {
     const slices = () => new IndexedSlices(own(), tensor([0], { dtype: 'int32' }), [1]);
     scope(() => void [group.allReduce([own(), own(), slices()]), group.allGather(own()), group.broadcast(own())]);
     same(memory(), before);
+  },
+  'jit keeps to the graph'() {
+    const sum = jit((x: Tensor) => group.allReduce(x).square());
+    for (let count = 0; count < 30; count++) same(sum(own()).item(), ALL ** 2);
+    same([sum.report().compiler, sum.report().settled], ['graph', true]);
+    throws(() => jit((x: Tensor) => group.allReduce(x), { compiler: 'xla' })(own()), TapeflowError);
+    same(group.allReduce(own()).item(), ALL);
   },
   'a shape that jit does not know is refused'() {
     throws(() => jit((x: Tensor) => group.allReduce(booleanMask(x, x.greater(0))))(own()), { code: 'TRACE' });

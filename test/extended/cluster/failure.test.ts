@@ -37,10 +37,10 @@ test.concurrent.for([
   expect(await run(grief, victim)).toEqual([0, 1].map((rank) => ({ rank, state: 2 })));
 });
 
-test('init names the workers when one never comes', async () => {
+test.for([0, 1])('init gives up when worker %d waits in vain', async (index) => {
   const source = `process.env.TF_CONFIG = JSON.stringify({
       cluster: { worker: ['127.0.0.1:2222', '127.0.0.1:2223'] },
-      task: { type: 'worker', index: 0 },
+      task: { type: 'worker', index: ${index} },
     });
     const { distribute } = await import('tapeflow');
     distribute.init({ timeout: 1 });`;

@@ -9,7 +9,7 @@ export const beside = (name: string): string => fileURLToPath(new URL(name, impo
 export function startIsolated(command: string[], { env, cwd = root, timeout = 280_000 }: ChildOptions = {}) {
   const enter = ['--net', '--map-root-user', 'sh', '-c', 'ip link set lo up && exec "$@"', 'sh'];
   const settings = { env: childEnv({ PATH: `${process.env.PATH}:/usr/sbin:/sbin`, ...env }), cwd, timeout };
-  return spawn('unshare', [...enter, ...command], settings);
+  return spawn('unshare', [...enter, ...command], { ...settings, killSignal: 'SIGKILL' });
 }
 
 export const LAUNCH = [process.execPath, `${root}src/cli/main.ts`, 'launch'];

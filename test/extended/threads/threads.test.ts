@@ -7,9 +7,9 @@ vi.setConfig({ testTimeout: 300_000 });
 const run = (main: string, inThread: string, env?: NodeJS.ProcessEnv) =>
   runSnippet(
     `import { once } from 'node:events';
-    import { readdirSync, writeSync } from 'node:fs';
+    import { readFileSync, readdirSync, writeSync } from 'node:fs';
     import { Worker, isMainThread, parentPort, workerData } from 'node:worker_threads';
-    import { configure, ones, scope, tensor, variable } from 'tapeflow';
+    import { configure, devices, ones, scope, tensor, variable } from 'tapeflow';
     import { workout } from '${new URL('workout.ts', import.meta.url).href}';
     const thread = (workerData) => new Worker(new URL(import.meta.url), { workerData });
     if (isMainThread) { ${main} } else { ${inThread} }`,
@@ -44,6 +44,13 @@ test.runIf(process.platform === 'linux')('a thread that ends gives back its memo
   const [[firstBytes, firstThreads], , , [lastBytes, lastThreads]] = JSON.parse(stdout);
   expect(lastBytes - firstBytes).toBeLessThan(200_000_000);
   expect(lastThreads).toBeLessThanOrEqual(firstThreads);
+});
+
+test.runIf(process.platform === 'linux')('the engine stays loaded, since its own threads outlive ours', async () => {
+  const libraries = `new Set(readFileSync('/proc/self/maps', 'utf8').match(/\\S*(tensorflow|grpc|absl)\\S*\\.so\\S*/g)).size`;
+  const main = `await once(thread(), 'exit'); console.log(${libraries});`;
+  const { stdout } = await run(main, `devices(); writeSync(1, ${libraries} + ' ');`);
+  expect(stdout).toMatch(/^([1-9]\d*) \1\n$/);
 });
 
 test("a thread's exit listeners can use tensors, and one that comes too late gets an error", async () => {
