@@ -227,7 +227,7 @@ describe.runIf(process.platform === 'linux')('with a conda client', () => {
     'libstdc++.so.6': ['libc.so.6'],
     'libcudart.so.12': ['libc.so.6'],
   };
-  const LINK = 'mkdir -p "$5/lib" && ln lib/* "$5/lib" && ln -s libtensorflow.so.2.19.1 "$5/lib/libtensorflow.so.2"';
+  const LINK = 'mkdir -p "$4/lib" && ln lib/* "$4/lib" && ln -s libtensorflow.so.2.19.1 "$4/lib/libtensorflow.so.2"';
 
   /** A client that hard-links its packages into the prefix, as real ones do, and notes its arguments. */
   function client(script = LINK) {
