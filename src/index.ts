@@ -2,6 +2,8 @@
  * Eager automatic differentiation on TensorFlow's kernels.
  * @module tapeflow
  */
+/// <reference types="node" preserve="true" />
+/// <reference lib="esnext.disposable" preserve="true" />
 import './ops/methods.js';
 
 // Tensors, memory and errors

@@ -1,21 +1,32 @@
 import { inspect } from 'node:util';
 import { ArgumentError } from './errors.js';
+import { isInstance } from './tree.js';
 
 /** A short rendering of any value, for a message. */
 export function show(value: unknown): string {
-  return inspect(value, { depth: 1, maxArrayLength: 6, maxStringLength: 40, breakLength: Infinity });
+  const text = inspect(value, { depth: 1, maxArrayLength: 6, maxStringLength: 40, breakLength: Infinity });
+  // Tensors and layers print themselves on several lines.
+  return text.replace(/\n\s*/g, ' ');
 }
 
 /** Refuses anything but an object with known keys, since a misspelt option would otherwise be ignored. */
 export function checkOptions(subject: string, options: unknown, known: readonly string[]): void {
-  if (typeof options !== 'object' || options === null || Array.isArray(options)) {
-    throw new ArgumentError(subject, `expected options such as { ${known.join(', ')} }, but got ${show(options)}`);
-  }
+  if (typeof options !== 'object' || options === null || Array.isArray(options)) refuseOptions(subject, options, known);
   for (const name in options) {
-    if (!known.includes(name)) {
-      throw new ArgumentError(subject, `there is no option "${name}"; the options are ${known.join(', ')}`);
-    }
+    if (known.includes(name)) continue;
+    // The fields of a tensor or a layer in the wrong place are no misspelt options.
+    if (isInstance(options)) refuseOptions(subject, options, known);
+    throw new ArgumentError(subject, `there is no option "${name}"; the options are ${known.join(', ')}`);
   }
+}
+
+function refuseOptions(subject: string, options: unknown, known: readonly string[]): never {
+  throw new ArgumentError(subject, `expected options such as { ${known.join(', ')} }, but got ${show(options)}`);
+}
+
+/** Refuses an argument that another library takes in this place, and that JavaScript would silently drop. */
+export function checkNoMore(subject: string, extra: unknown, advice: string): void {
+  if (extra !== undefined) throw new ArgumentError(subject, `${show(extra)} is one argument too many; ${advice}`);
 }
 
 export function checkChoice(subject: string, name: string, value: unknown, choices: readonly unknown[]): void {

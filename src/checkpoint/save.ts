@@ -1,6 +1,6 @@
 import { LAYOUTS } from '../base/dtypes.js';
 import { ArgumentError, DTypeError } from '../base/errors.js';
-import { checkInteger, checkOptions } from '../base/options.js';
+import { checkInteger, checkOptions, show } from '../base/options.js';
 import { formatPath } from '../base/tree.js';
 import { valueFromBytes } from '../core/host.js';
 import { releaseAll } from '../core/value.js';
@@ -9,6 +9,7 @@ import { addCheckpoint, inTurn } from './directory.js';
 import { naming } from './faults.js';
 import { writeBundle } from './formats/bundle.js';
 import { GRAPH_KEY, encodeGraph, keyOf } from './object-graph.js';
+import { formatOf } from './open.js';
 import { RECORD_KEY, encodeRecord } from './record.js';
 import { Place } from './storage/place.js';
 import { snapshot, stringScalar } from './values.js';
@@ -31,6 +32,10 @@ export interface SaveOptions {
  */
 export async function save(directory: string | URL, tree: unknown, options: SaveOptions = {}): Promise<string> {
   const place = Place.of(SUBJECT, directory);
+  if (formatOf(place)) {
+    const problem = `it takes a directory, but ${show(place.name)} is a file's name`;
+    throw new ArgumentError(SUBJECT, `${problem}; checkpoint.write writes that format`);
+  }
   checkOptions(SUBJECT, options, ['keep']);
   const { keep = 3 } = options;
   if (keep !== Infinity) checkInteger(SUBJECT, 'keep', keep, 1);

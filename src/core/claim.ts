@@ -106,7 +106,7 @@ export abstract class Claim extends Leaf {
   }
 
   private refuseUse(): never {
-    const advice = 'return it from the scope that made it, or mark it with keep()';
+    const advice = 'return it from the scope or jitted function that made it, or in a scope mark it with keep()';
     throw new DisposedError(this.constructor.name, `it was used after it was freed; unless you disposed it, ${advice}`);
   }
 }

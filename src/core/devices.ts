@@ -1,5 +1,6 @@
 /** Where ops run. The engine copies an op's inputs to its device, so placement changes the speed and never the result. */
 import { listDevices } from '../backend/engine.js';
+import { DTYPES, type DType } from '../base/dtypes.js';
 import { ArgumentError } from '../base/errors.js';
 import { checkFunction, checkSynchronous, show } from '../base/options.js';
 import { activity } from './activity.js';
@@ -26,7 +27,8 @@ export function currentDevice(): string {
 
 function whyMissing(device: string): string {
   const [, kind, number] = /^([A-Z_]+):(\d+)$/.exec(device) ?? [];
-  if (!kind) return 'a name is a kind in capitals and a number';
+  if (DTYPES.includes(device as DType)) return 'cast() changes a dtype';
+  if (!kind) return 'a name is a kind in capitals and a number, such as GPU:0';
   if (kind === 'CPU') return `call configure({ cpuDevices: ${Number(number) + 1} }) before making the first tensor`;
   if (kind !== 'GPU') return 'no plugin has added it';
   if (listDevices().includes('GPU:0')) return 'GPUs are numbered from 0, among those in CUDA_VISIBLE_DEVICES';

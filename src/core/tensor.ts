@@ -19,7 +19,8 @@ export class Tensor<D extends DType = 'float32'> extends Claim {
 
   /** @internal Takes over one claim on `value`. */
   constructor(value: Value) {
-    if (typeof value?.retain !== 'function') throw new ArgumentError('Tensor', 'make tensors with tensor(data)');
+    if (typeof value?.retain !== 'function')
+      throw new ArgumentError('Tensor', 'make tensors with tensor(data), and variables with variable(initial)');
     super(value);
     const spec = gradientSpec(value);
     this.dtype = spec.dtype as D;

@@ -94,6 +94,7 @@ function checkRows({ file, names, rows, delimiter }: Table): void {
   }
 }
 
+/** @internal Left out of the declarations, since users do not have the parser's types. */
 export function findTable(parser: typeof Papa, file: string, text: string, layout: Layout): Table {
   // Excel reads and writes a first line that names the separator.
   const hint = /^"?sep=(.)"?\n/i.exec(text);

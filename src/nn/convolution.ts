@@ -47,7 +47,9 @@ function checkOperands(subject: string, x: AnyTensor, filter: AnyTensor, axes: n
 function checkChannels(subject: string, x: AnyTensor, filter: AnyTensor, expected: number, advice = ''): void {
   const channels = x.shape[x.rank - 1];
   if (channels === expected) return;
-  throw new ShapeError(subject, `x has ${channels} channels, but the filter takes ${expected}${advice}`, { x, filter });
+  const layout = x.shape[1] === expected ? '; channels go last, so try moveAxis(x, 1, -1)' : '';
+  const problem = `x has ${channels} channels, but the filter takes ${expected}${advice}${layout}`;
+  throw new ShapeError(subject, problem, { x, filter });
 }
 
 function checkGroups(subject: string, filter: AnyTensor, groups: number): void {
@@ -82,12 +84,20 @@ function convolution(
 }
 
 /** Convolves `x`, [batch, length, channels], with a filter of [size, channels / groups, output channels]. */
-export function conv1d<D extends Float>(x: Tensor<D>, filter: Tensor<D>, options: ConvolutionOptions = {}): Tensor<D> {
+export function conv1d<D extends Float>(
+  x: Tensor<D>,
+  filter: Tensor<NoInfer<D>>,
+  options: ConvolutionOptions = {},
+): Tensor<D> {
   return convolution('conv1d', 1, x, filter, options);
 }
 
 /** Convolves `x`, [batch, height, width, channels], with a filter of [height, width, channels / groups, output channels]. */
-export function conv2d<D extends Float>(x: Tensor<D>, filter: Tensor<D>, options: ConvolutionOptions = {}): Tensor<D> {
+export function conv2d<D extends Float>(
+  x: Tensor<D>,
+  filter: Tensor<NoInfer<D>>,
+  options: ConvolutionOptions = {},
+): Tensor<D> {
   return convolution('conv2d', 2, x, filter, options);
 }
 
@@ -95,7 +105,11 @@ export function conv2d<D extends Float>(x: Tensor<D>, filter: Tensor<D>, options
  * Convolves `x`, [batch, depth, height, width, channels], with a filter of
  * [depth, height, width, channels / groups, output channels].
  */
-export function conv3d<D extends Float>(x: Tensor<D>, filter: Tensor<D>, options: ConvolutionOptions = {}): Tensor<D> {
+export function conv3d<D extends Float>(
+  x: Tensor<D>,
+  filter: Tensor<NoInfer<D>>,
+  options: ConvolutionOptions = {},
+): Tensor<D> {
   return convolution('conv3d', 3, x, filter, options);
 }
 
@@ -105,7 +119,7 @@ export function conv3d<D extends Float>(x: Tensor<D>, filter: Tensor<D>, options
  */
 export function depthwiseConv2d<D extends Float>(
   x: Tensor<D>,
-  filter: Tensor<D>,
+  filter: Tensor<NoInfer<D>>,
   options: Omit<ConvolutionOptions, 'groups'> = {},
 ): Tensor<D> {
   const subject = 'depthwiseConv2d';
@@ -145,7 +159,7 @@ function transposedLengths(x: AnyTensor, size: number[], options: TransposedConv
  */
 export function convTranspose2d<D extends Float>(
   x: Tensor<D>,
-  filter: Tensor<D>,
+  filter: Tensor<NoInfer<D>>,
   options: TransposedConvolutionOptions = {},
 ): Tensor<D> {
   const subject = 'convTranspose2d';

@@ -8,7 +8,7 @@ import { identity } from '../ops/identity.js';
 import { FLOAT, checkKind } from '../ops/operands.js';
 import type { Rng } from '../ops/rng.js';
 import { sourceOf } from './initializers.js';
-import { Layer } from './layer.js';
+import { Layer, checkNoMode } from './layer.js';
 
 /** In training, zeroes each element with probability `rate`, and scales up the rest so as to keep the mean. */
 export class Dropout extends Layer {
@@ -25,7 +25,8 @@ export class Dropout extends Layer {
   }
 
   /** Takes any shape. */
-  call<D extends Float>(x: Tensor<D>): Tensor<D> {
+  call<D extends Float>(x: Tensor<D>, ...none: []): Tensor<D> {
+    checkNoMode('Dropout', none);
     checkKind('Dropout', x, FLOAT, 'the input');
     if (this.rate === 0 || !this.training) return identity(x);
     return scope(() => where(greaterEqual(this.rng.uniform(x.shape), this.rate), mul(x, 1 / (1 - this.rate)), 0));

@@ -1,5 +1,5 @@
 import { inspect } from 'node:util';
-import { checkChoice } from '../base/options.js';
+import { checkChoice, checkNoMore } from '../base/options.js';
 import { foldTree } from '../base/tree.js';
 import { Setting } from '../core/setting.js';
 import { summary } from './parameters.js';
@@ -22,7 +22,8 @@ export abstract class Layer {
   }
 
   /** Puts it, and the layers in it, in training mode. */
-  train(): this {
+  train(...none: []): this {
+    checkNoMore('train', (none as unknown[])[0], 'call train() or eval(), or nn.setTraining(model, flag)');
     setTraining(this, true);
     return this;
   }
@@ -42,6 +43,11 @@ export abstract class Layer {
   [inspect.custom](): string {
     return this.toString();
   }
+}
+
+/** Refuses the `training` flag that other libraries take in a call. */
+export function checkNoMode(subject: string, extra: readonly unknown[]): void {
+  checkNoMore(subject, extra[0], "the mode is set with the model's train() and eval()");
 }
 
 /** Sets the mode of every layer in a tree. */

@@ -1,7 +1,7 @@
 /** Losses. None reduces over the batch: weigh the result as you like, and take its `mean()`. */
 import { isFloat, isIndex, type Float, type Index } from '../base/dtypes.js';
 import { DTypeError, ShapeError } from '../base/errors.js';
-import { checkNumber, checkOptions } from '../base/options.js';
+import { checkNoMore, checkNumber, checkOptions } from '../base/options.js';
 import { formatShape, sameShape } from '../base/shapes.js';
 import { apply, applyAll } from '../core/apply.js';
 import { scope } from '../core/claim.js';
@@ -13,6 +13,11 @@ import { gather } from '../ops/gather.js';
 import { FLOAT, checkKind, checkSameDType } from '../ops/operands.js';
 import { sum } from '../ops/reduce.js';
 import { reshape } from '../ops/shape.js';
+
+function checkArguments(subject: string, args: unknown, known: readonly string[], extra: readonly unknown[]): void {
+  checkOptions(subject, args, known);
+  checkNoMore(subject, extra[0], 'a loss takes its tensors and its options in one object');
+}
 
 /** Shapes must be equal, since [n, 1] against [n] would broadcast to a loss that is quietly wrong. */
 function checkAlike(subject: string, operands: Record<string, AnyTensor>): void {
@@ -56,16 +61,19 @@ function ofProbabilities(logits: AnyTensor, labels: AnyTensor | number): AnyTens
 }
 
 /** The cross-entropy of a softmax over the last axis of `logits`: one loss an example. */
-export function crossEntropy<D extends Float>(args: {
-  logits: Tensor<D>;
-  /** A class for each example, or probabilities shaped like the logits. */
-  labels: Tensor<Index> | Tensor<NoInfer<D>>;
-  /** The share of each label that is spread evenly over all classes. The default is 0. */
-  smoothing?: number;
-  /** A weight for each class. */
-  weights?: Tensor<NoInfer<D>>;
-}): Tensor<D> {
-  checkOptions('crossEntropy', args, ['logits', 'labels', 'smoothing', 'weights']);
+export function crossEntropy<D extends Float>(
+  args: {
+    logits: Tensor<D>;
+    /** A class for each example, or probabilities shaped like the logits. */
+    labels: Tensor<Index> | Tensor<NoInfer<D>>;
+    /** The share of each label that is spread evenly over all classes. The default is 0. */
+    smoothing?: number;
+    /** A weight for each class. */
+    weights?: Tensor<NoInfer<D>>;
+  },
+  ...none: []
+): Tensor<D> {
+  checkArguments('crossEntropy', args, ['logits', 'labels', 'smoothing', 'weights'], none);
   const { logits, labels, weights }: { logits: AnyTensor; labels: AnyTensor; weights?: AnyTensor } = args;
   const { smoothing = 0 } = args;
   checkLogits('crossEntropy', logits);
@@ -89,15 +97,18 @@ export function crossEntropy<D extends Float>(args: {
 }
 
 /** The cross-entropy of a sigmoid of each logit: one loss an element. */
-export function binaryCrossEntropy<D extends Float>(args: {
-  logits: Tensor<D>;
-  /** Probabilities, or 0 and 1, shaped like the logits. */
-  labels: Tensor<NoInfer<D>> | Tensor<Index | 'bool'>;
-  /** Multiplies the loss of positive labels. The default is 1. */
-  positiveWeight?: number;
-}): Tensor<D> {
+export function binaryCrossEntropy<D extends Float>(
+  args: {
+    logits: Tensor<D>;
+    /** Probabilities, or 0 and 1, shaped like the logits. */
+    labels: Tensor<NoInfer<D>> | Tensor<Index | 'bool'>;
+    /** Multiplies the loss of positive labels. The default is 1. */
+    positiveWeight?: number;
+  },
+  ...none: []
+): Tensor<D> {
   const subject = 'binaryCrossEntropy';
-  checkOptions(subject, args, ['logits', 'labels', 'positiveWeight']);
+  checkArguments(subject, args, ['logits', 'labels', 'positiveWeight'], none);
   const { logits, positiveWeight = 1 } = args;
   checkKind(subject, logits, FLOAT, 'logits');
   checkTensor(subject, args.labels, 'labels');
@@ -111,8 +122,11 @@ export function binaryCrossEntropy<D extends Float>(args: {
 }
 
 /** The Kullback-Leibler divergence of the softmax of `logits` from the probabilities `labels`: one loss an example. */
-export function klDivergence<D extends Float>(args: { logits: Tensor<D>; labels: Tensor<NoInfer<D>> }): Tensor<D> {
-  checkOptions('klDivergence', args, ['logits', 'labels']);
+export function klDivergence<D extends Float>(
+  args: { logits: Tensor<D>; labels: Tensor<NoInfer<D>> },
+  ...none: []
+): Tensor<D> {
+  checkArguments('klDivergence', args, ['logits', 'labels'], none);
   const { logits, labels } = args;
   checkLogits('klDivergence', logits);
   checkAlike('klDivergence', { logits, labels });
@@ -120,23 +134,29 @@ export function klDivergence<D extends Float>(args: { logits: Tensor<D>; labels:
 }
 
 /** The square of each element's error. Its `mean()` is the mean squared error. */
-export function squaredError<D extends Float>(args: {
-  predictions: Tensor<D>;
-  targets: Tensor<NoInfer<D>>;
-}): Tensor<D> {
-  checkOptions('squaredError', args, ['predictions', 'targets']);
+export function squaredError<D extends Float>(
+  args: {
+    predictions: Tensor<D>;
+    targets: Tensor<NoInfer<D>>;
+  },
+  ...none: []
+): Tensor<D> {
+  checkArguments('squaredError', args, ['predictions', 'targets'], none);
   const { predictions, targets } = args;
   checkAlike('squaredError', { predictions, targets });
   return scope(() => square(sub(predictions, targets)));
 }
 
 /** Half the square of each element's error up to `delta` (default 1), and a straight line beyond. */
-export function huber<D extends Float>(args: {
-  predictions: Tensor<D>;
-  targets: Tensor<NoInfer<D>>;
-  delta?: number;
-}): Tensor<D> {
-  checkOptions('huber', args, ['predictions', 'targets', 'delta']);
+export function huber<D extends Float>(
+  args: {
+    predictions: Tensor<D>;
+    targets: Tensor<NoInfer<D>>;
+    delta?: number;
+  },
+  ...none: []
+): Tensor<D> {
+  checkArguments('huber', args, ['predictions', 'targets', 'delta'], none);
   const { predictions, targets, delta = 1 } = args;
   checkAlike('huber', { predictions, targets });
   checkNumber('huber', 'delta', delta, { min: 0 });

@@ -14,7 +14,7 @@ import { reshape } from '../ops/shape.js';
 import { variable, type Variable } from '../ops/variable.js';
 import { checkFloatDType } from './initializers.js';
 import { addBias, checkInput } from './inputs.js';
-import { Layer } from './layer.js';
+import { Layer, checkNoMode } from './layer.js';
 
 /** The options of a normalisation layer. */
 export interface NormOptions<D extends Float = 'float32'> {
@@ -168,7 +168,8 @@ export class BatchNorm<D extends Float = 'float32'> extends Layer {
   }
 
   /** Takes [batch, ..., channels]. In training it also updates the running statistics. */
-  call(x: Tensor<D>): Tensor<D> {
+  call(x: Tensor<D>, ...none: []): Tensor<D> {
+    checkNoMode('BatchNorm', none);
     checkInput('BatchNorm', x, this.weight, this.weight.size);
     if (x.rank < 2) throw new ShapeError('BatchNorm', 'the input needs a batch axis', { x });
     return widely(x, (wide) => {

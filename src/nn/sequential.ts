@@ -4,7 +4,7 @@ import { show } from '../base/options.js';
 import { scope } from '../core/claim.js';
 import type { AnyTensor, Tensor } from '../core/tensor.js';
 import { identity } from '../ops/identity.js';
-import { Layer } from './layer.js';
+import { Layer, checkNoMode } from './layer.js';
 
 /** A step of {@link Sequential}: a layer, or a function such as `relu`. */
 export type Stage = ((x: AnyTensor) => AnyTensor) | { call(x: AnyTensor): AnyTensor };
@@ -30,7 +30,8 @@ export class Sequential<D extends DType = 'float32'> extends Layer {
   }
 
   /** Runs the stages. */
-  call(x: AnyTensor): Tensor<D> {
+  call(x: AnyTensor, ...none: []): Tensor<D> {
+    checkNoMode('Sequential', none);
     const run = (input: AnyTensor, stage: Stage): AnyTensor =>
       typeof stage === 'function' ? stage(input) : stage.call(input);
     return scope(() => this.layers.reduce(run, identity(x)));

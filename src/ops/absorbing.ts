@@ -4,7 +4,7 @@
  */
 import type { Differentiable } from '../base/dtypes.js';
 import type { AnyTensor, Tensor } from '../core/tensor.js';
-import { DIFFERENTIABLE, binary, type AnyOperand, type Operand } from './operands.js';
+import { DIFFERENTIABLE, binary, type AnyOperand, type Operand, type Same } from './operands.js';
 
 /** `x * y`, and 0 where `y` is 0. */
 export function mulNoNan(x: AnyOperand, y: AnyOperand): AnyTensor {
@@ -12,7 +12,7 @@ export function mulNoNan(x: AnyOperand, y: AnyOperand): AnyTensor {
 }
 
 /** `x / y`, and 0 where `y` is 0. So are its gradients there, which `where` around `div` would leave NaN. */
-export function divNoNan<D extends Differentiable = 'float32'>(x: Operand<D>, y: Operand<D>): Tensor<D> {
+export function divNoNan<D extends Differentiable = 'float32'>(x: Operand<D>, y: Operand<Same<D>>): Tensor<D> {
   return binary('divNoNan', 'DivNoNan', DIFFERENTIABLE, x, y);
 }
 

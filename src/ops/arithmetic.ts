@@ -17,30 +17,42 @@ import { equal, where } from './comparison.js';
 import { cast } from './conversion.js';
 import { applyBroadcasting } from './high-rank.js';
 import { asTensor, identity } from './identity.js';
-import { DIFFERENTIABLE, NUMERIC, REAL, binary, checkKind, checkList, pair, unary, type Operand } from './operands.js';
+import {
+  DIFFERENTIABLE,
+  NUMERIC,
+  REAL,
+  binary,
+  checkKind,
+  checkList,
+  pair,
+  unary,
+  type Operand,
+  type Same,
+  type Tensors,
+} from './operands.js';
 
 /** `a + b`. */
-export function add<D extends Numeric = 'float32'>(a: Operand<D>, b: Operand<D>): Tensor<D> {
+export function add<D extends Numeric = 'float32'>(a: Operand<D>, b: Operand<Same<D>>): Tensor<D> {
   return binary('add', 'AddV2', NUMERIC, a, b);
 }
 
 /** `a - b`. */
-export function sub<D extends Numeric = 'float32'>(a: Operand<D>, b: Operand<D>): Tensor<D> {
+export function sub<D extends Numeric = 'float32'>(a: Operand<D>, b: Operand<Same<D>>): Tensor<D> {
   return binary('sub', 'Sub', NUMERIC, a, b);
 }
 
 /** `a * b`. */
-export function mul<D extends Numeric = 'float32'>(a: Operand<D>, b: Operand<D>): Tensor<D> {
+export function mul<D extends Numeric = 'float32'>(a: Operand<D>, b: Operand<Same<D>>): Tensor<D> {
   return binary('mul', 'Mul', NUMERIC, a, b);
 }
 
 /** `a / b`. */
-export function div<D extends Differentiable = 'float32'>(a: Operand<D>, b: Operand<D>): Tensor<D> {
+export function div<D extends Differentiable = 'float32'>(a: Operand<D>, b: Operand<Same<D>>): Tensor<D> {
   return binary('div', 'RealDiv', DIFFERENTIABLE, a, b);
 }
 
 /** `a` to the power `b`. Where a real `a` is 0 or negative, `b` gets a gradient of 0. */
-export function pow<D extends Numeric = 'float32'>(a: Operand<D>, b: Operand<D>): Tensor<D> {
+export function pow<D extends Numeric = 'float32'>(a: Operand<D>, b: Operand<Same<D>>): Tensor<D> {
   const [base, exponent] = pair('pow', NUMERIC, a, b);
   // The general kernel is tens of times slower than a product.
   if (typeof a !== 'number' && b === 2) return square(a);
@@ -59,17 +71,21 @@ function complexPower(base: AnyTensor, exponent: AnyTensor): AnyTensor {
 }
 
 /** The larger of `a` and `b`. On a tie, `a` gets the gradient. */
-export function maximum<D extends Real = 'float32'>(a: Operand<D>, b: Operand<D>): Tensor<D> {
+export function maximum<D extends Real = 'float32'>(a: Operand<D>, b: Operand<Same<D>>): Tensor<D> {
   return binary('maximum', 'Maximum', REAL, a, b);
 }
 
 /** The smaller of `a` and `b`. On a tie, `a` gets the gradient. */
-export function minimum<D extends Real = 'float32'>(a: Operand<D>, b: Operand<D>): Tensor<D> {
+export function minimum<D extends Real = 'float32'>(a: Operand<D>, b: Operand<Same<D>>): Tensor<D> {
   return binary('minimum', 'Minimum', REAL, a, b);
 }
 
 /** Limits `x` to the range from `min` to `max`; null leaves a side open. A value on a bound keeps its gradient. */
-export function clip<D extends Real>(x: Tensor<D>, min: Operand<D> | null, max: Operand<D> | null): Tensor<D> {
+export function clip<D extends Real>(
+  x: Tensor<D>,
+  min: Operand<NoInfer<D>> | null,
+  max: Operand<NoInfer<D>> | null,
+): Tensor<D> {
   checkKind('clip', x, REAL);
   if (typeof min === 'number' && typeof max === 'number' && min > max) {
     throw new ArgumentError('clip', `min is ${min}, which is above max, ${max}`);
@@ -121,7 +137,7 @@ export function rsqrt<D extends Differentiable>(x: Tensor<D>): Tensor<D> {
 }
 
 /** The sum of tensors of one shape. */
-export function addN<D extends Numeric>(xs: readonly Tensor<D>[]): Tensor<D> {
+export function addN<D extends Numeric>(xs: Tensors<D>): Tensor<D> {
   checkList('addN', xs);
   if (!xs.every((x) => sameShape(x.shape, xs[0].shape))) throw new ShapeError('addN', 'the shapes differ', xs);
   return xs.length === 1 ? identity(xs[0]) : apply('AddN', xs, { N: xs.length });

@@ -15,6 +15,7 @@ import {
   type AnyOperand,
   type Kind,
   type Operand,
+  type Same,
 } from './operands.js';
 
 const PART: Kind = { name: 'float32 or float64', has: (dtype) => dtype === 'float32' || dtype === 'float64' };
@@ -22,7 +23,7 @@ const PART: Kind = { name: 'float32 or float64', has: (dtype) => dtype === 'floa
 /** Complex numbers from their real and imaginary parts, which broadcast. */
 export function complex<D extends 'float32' | 'float64' = 'float32'>(
   re: Operand<D>,
-  im: Operand<D>,
+  im: Operand<Same<D>>,
 ): Tensor<D extends 'float64' ? 'complex128' : 'complex64'>;
 export function complex(re: AnyOperand, im: AnyOperand): AnyTensor {
   const parts = pair('complex', PART, re, im);

@@ -6,7 +6,7 @@ import { apply } from '../core/apply.js';
 import { scope } from '../core/claim.js';
 import type { AnyTensor, Tensor } from '../core/tensor.js';
 import { readEquation, writeEquation, type Equation, type Term } from './einsum-equation.js';
-import { checkKind, checkSameDType, type Kind } from './operands.js';
+import { checkKind, checkSameDType, type Kind, type Tensors } from './operands.js';
 
 const SUMMABLE: Kind = {
   name: 'floating-point, complex, int32 or int64',
@@ -49,7 +49,7 @@ function contractBestPair(factors: readonly Factor[], { output, sizes }: Equatio
  * letters that appear once, in order. `...` stands for axes that broadcast, and a letter repeated in one operand takes
  * a diagonal. Three operands or more are multiplied two at a time, in an order that keeps the products small.
  */
-export function einsum<D extends Differentiable | Index>(equation: string, ...xs: Tensor<D>[]): Tensor<D> {
+export function einsum<D extends Differentiable | Index>(equation: string, ...xs: Tensors<D>): Tensor<D> {
   if (typeof equation !== 'string') {
     throw new ArgumentError(
       'einsum',

@@ -7,7 +7,7 @@ import { equal, greaterEqual, where } from './comparison.js';
 import { complex } from './complex.js';
 import { inFloat32 } from './conversion.js';
 import { isInf, logicalAnd } from './logic.js';
-import { DIFFERENTIABLE, FLOAT, REAL, binary, tensorPair, unary, type Operand } from './operands.js';
+import { DIFFERENTIABLE, FLOAT, REAL, binary, tensorPair, unary, type Operand, type Same } from './operands.js';
 
 /** e to the power `x`. */
 export function exp<D extends Differentiable>(x: Tensor<D>): Tensor<D> {
@@ -40,7 +40,7 @@ export function log10<D extends Differentiable>(x: Tensor<D>): Tensor<D> {
 }
 
 /** `log(exp(a) + exp(b))`, without overflow. */
-export function logaddexp<D extends Float = 'float32'>(a: Operand<D>, b: Operand<D>): Tensor<D> {
+export function logaddexp<D extends Float = 'float32'>(a: Operand<D>, b: Operand<Same<D>>): Tensor<D> {
   return scope(() => {
     const [x, y] = tensorPair('logaddexp', FLOAT, a, b);
     // The formula holds whichever is called the larger, so its derivatives are right at a tie too.
@@ -52,7 +52,7 @@ export function logaddexp<D extends Float = 'float32'>(a: Operand<D>, b: Operand
 }
 
 /** `sqrt(a * a + b * b)`, without overflow. Its gradient at the origin is 0. */
-export function hypot<D extends Float = 'float32'>(a: Operand<D>, b: Operand<D>): Tensor<D> {
+export function hypot<D extends Float = 'float32'>(a: Operand<D>, b: Operand<Same<D>>): Tensor<D> {
   return scope(() => inFloat32(tensorPair('hypot', FLOAT, a, b), (x, y) => abs(complex(x, y))));
 }
 
@@ -87,7 +87,7 @@ export function atan<D extends Differentiable>(x: Tensor<D>): Tensor<D> {
 }
 
 /** The angle of the point (`x`, `y`), from -π to π. Its gradient at the origin is 0. */
-export function atan2<D extends Float = 'float32'>(y: Operand<D>, x: Operand<D>): Tensor<D> {
+export function atan2<D extends Float = 'float32'>(y: Operand<D>, x: Operand<Same<D>>): Tensor<D> {
   return binary('atan2', 'Atan2', FLOAT, y, x);
 }
 

@@ -68,7 +68,7 @@ function productOfAnyRank(a: AnyTensor, b: AnyTensor, transposeA: boolean, trans
 }
 
 /** Multiplies the matrices in the last two axes. Leading axes broadcast, and a vector counts as a row on the left or a column on the right. */
-export function matmul<D extends Numeric>(a: Tensor<D>, b: Tensor<D>, options?: MatmulOptions): Tensor<D> {
+export function matmul<D extends Numeric>(a: Tensor<D>, b: Tensor<NoInfer<D>>, options?: MatmulOptions): Tensor<D> {
   checkFactors('matmul', a, b);
   if (options !== undefined) {
     checkOptions('matmul', options, ['transposeA', 'transposeB']);
@@ -89,7 +89,7 @@ export function matmul<D extends Numeric>(a: Tensor<D>, b: Tensor<D>, options?: 
  * NumPy's `dot`: sums over the last axis of `a` and the one before the last of `b` (or its only one). The result has
  * the other axes of `a`, then those of `b`. A scalar multiplies, and nothing is conjugated.
  */
-export function dot<D extends Numeric>(a: Tensor<D>, b: Tensor<D>): Tensor<D> {
+export function dot<D extends Numeric>(a: Tensor<D>, b: Tensor<NoInfer<D>>): Tensor<D> {
   checkFactors('dot', a, b);
   if (a.rank === 0 || b.rank === 0) return mul(a, b);
   checkInnerSizes('dot', a, b);
@@ -102,7 +102,7 @@ export function dot<D extends Numeric>(a: Tensor<D>, b: Tensor<D>): Tensor<D> {
 }
 
 /** The matrix of each element of `a` times each of `b`. Both are flattened first. */
-export function outer<D extends Numeric>(a: Tensor<D>, b: Tensor<D>): Tensor<D> {
+export function outer<D extends Numeric>(a: Tensor<D>, b: Tensor<NoInfer<D>>): Tensor<D> {
   checkFactors('outer', a, b);
   return scope(() => mul(reshape(a, [-1, 1]), reshape(b, [1, -1])));
 }

@@ -1,5 +1,6 @@
 /** Installs the common ops as methods of Tensor. This is the one place where a lower layer learns of a higher one. */
 import type { DType, Differentiable, Float, Numeric, Real, RealPart } from '../base/dtypes.js';
+import { checkNoMore } from '../base/options.js';
 import type { Axes, Shape } from '../base/shapes.js';
 import { Tensor } from '../core/tensor.js';
 import { argmax, argmin, type ArgmaxOptions } from './argmax.js';
@@ -207,14 +208,8 @@ declare module '../core/tensor.js' {
   }
 }
 
-const METHODS: Record<string, (...args: never[]) => unknown> = {
-  add,
-  sub,
-  mul,
-  pow,
-  div,
-  maximum,
-  minimum,
+/** Those that take no argument. */
+const BARE_METHODS: Record<string, (x: never) => unknown> = {
   neg,
   square,
   sqrt,
@@ -237,7 +232,19 @@ const METHODS: Record<string, (...args: never[]) => unknown> = {
   real,
   imag,
   logicalNot,
+  flatten,
+  stopGradient,
   conj: conjugate,
+};
+
+const METHODS: Record<string, (...args: never[]) => unknown> = {
+  add,
+  sub,
+  mul,
+  pow,
+  div,
+  maximum,
+  minimum,
   clip,
   logicalAnd,
   logicalOr,
@@ -274,33 +281,35 @@ const METHODS: Record<string, (...args: never[]) => unknown> = {
   expandDims,
   squeeze,
   gather,
-  flatten,
   swapAxes,
   split,
   tile,
   repeat,
   flip,
-  stopGradient,
   to,
   cast,
 };
 
+function install(name: string, value: (...args: never[]) => unknown): void {
+  Object.defineProperty(Tensor.prototype, name, { value, writable: true, configurable: true });
+}
+
+// PyTorch's flatten(1) and NumPy's round(2) must not pass for flatten() and round().
+for (const [name, op] of Object.entries(BARE_METHODS)) {
+  install(name, function (this: never, extra: unknown): unknown {
+    checkNoMore(name, extra, 'this method takes none');
+    return op(this);
+  });
+}
+
 for (const [name, op] of Object.entries(METHODS)) {
   const call = op as (x: unknown, a: unknown, b: unknown, c: unknown) => unknown;
-  Object.defineProperty(Tensor.prototype, name, {
-    value(this: unknown, a: unknown, b: unknown, c: unknown): unknown {
-      return call(this, a, b, c);
-    },
-    writable: true,
-    configurable: true,
+  install(name, function (this: unknown, a: unknown, b: unknown, c: unknown): unknown {
+    return call(this, a, b, c);
   });
 }
 
 // It takes any number of arguments, which the methods above are spared the cost of.
-Object.defineProperty(Tensor.prototype, 'slice', {
-  value(this: Tensor, ...selectors: Selector[]): Tensor {
-    return slice(this, ...selectors);
-  },
-  writable: true,
-  configurable: true,
+install('slice', function (this: Tensor, ...selectors: Selector[]): Tensor {
+  return slice(this, ...selectors);
 });

@@ -12,6 +12,15 @@ import { asTensor } from './identity.js';
 /** A tensor, a variable, or a number, which takes the dtype of the tensor beside it. */
 export type Operand<D extends DType = 'float32'> = Tensor<D> | number;
 
+/**
+ * The dtype `D`, inferred from here only if nothing else shows it. With a plain `D` in two places, the compiler would
+ * infer the union of two dtypes and accept the mistake.
+ */
+export type Same<D extends DType> = D & NoInfer<D>;
+
+/** Tensors that share the dtype of the first. */
+export type Tensors<D extends DType> = readonly [Tensor<D>, ...Tensor<Same<D>>[]] | readonly Tensor<Same<D>>[];
+
 export type AnyOperand = AnyTensor | number;
 
 /** A set of dtypes that an op takes. */

@@ -6,7 +6,7 @@ import { div, sub } from './arithmetic.js';
 import { less, where } from './comparison.js';
 import { identity } from './identity.js';
 import { isFinite } from './logic.js';
-import { REAL, binary, checkKind, tensorPair, unary, type Operand } from './operands.js';
+import { REAL, binary, checkKind, tensorPair, unary, type Operand, type Same } from './operands.js';
 
 function rounded(subject: string, op: string, x: AnyTensor): AnyTensor {
   checkKind(subject, x, REAL);
@@ -35,7 +35,7 @@ export function trunc<D extends Real>(x: Tensor<D>): Tensor<D> {
 }
 
 /** `a / b`, rounded down. */
-export function floorDivide<D extends Real = 'float32'>(a: Operand<D>, b: Operand<D>): Tensor<D> {
+export function floorDivide<D extends Real = 'float32'>(a: Operand<D>, b: Operand<Same<D>>): Tensor<D> {
   return scope(() => {
     const [x, y] = tensorPair('floorDivide', REAL, a, b);
     const quotient = binary('floorDivide', 'FloorDiv', REAL, x, y);
@@ -47,6 +47,6 @@ export function floorDivide<D extends Real = 'float32'>(a: Operand<D>, b: Operan
 }
 
 /** The remainder of {@link floorDivide}. Unlike that of JavaScript's `%`, it has the sign of `b`. */
-export function mod<D extends Real = 'float32'>(a: Operand<D>, b: Operand<D>): Tensor<D> {
+export function mod<D extends Real = 'float32'>(a: Operand<D>, b: Operand<Same<D>>): Tensor<D> {
   return binary('mod', 'FloorMod', REAL, a, b);
 }

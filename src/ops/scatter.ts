@@ -41,7 +41,7 @@ function written(op: string, x: AnyTensor, coordinates: AnyTensor, updates: AnyT
 export function scatter<D extends DType>(
   x: Tensor<D>,
   indices: Indices,
-  updates: Operand<D>,
+  updates: Operand<NoInfer<D>>,
   options: ScatterOptions & AxisOption = {},
 ): Tensor<D> {
   checkOptions('scatter', options, ['axis', 'combine']);
@@ -60,7 +60,7 @@ export function scatter<D extends DType>(
 export function scatterNd<D extends DType>(
   x: Tensor<D>,
   indices: Indices,
-  updates: Operand<D>,
+  updates: Operand<NoInfer<D>>,
   options: ScatterOptions = {},
 ): Tensor<D> {
   checkOptions('scatterNd', options, ['combine']);
@@ -78,7 +78,7 @@ export function scatterNd<D extends DType>(
 export function putAlongAxis<D extends DType>(
   x: Tensor<D>,
   indices: Indices,
-  updates: Operand<D>,
+  updates: Operand<NoInfer<D>>,
   options: ScatterOptions & AxisOption = {},
 ): Tensor<D> {
   checkOptions('putAlongAxis', options, ['axis', 'combine']);

@@ -11,7 +11,7 @@ import { checkTensor, type AnyTensor, type Tensor } from '../core/tensor.js';
 import { shapeInput } from './creation.js';
 import { broadcastInSteps } from './high-rank.js';
 import { identity } from './identity.js';
-import { checkList } from './operands.js';
+import { checkList, type Tensors } from './operands.js';
 import { RANK_LIMITS } from './rank-limits.js';
 
 /** The option of ops that work along one axis. */
@@ -98,7 +98,7 @@ export function broadcastTo<D extends DType>(x: Tensor<D>, shape: Shape): Tensor
 }
 
 /** Joins tensors along an axis that they have (default 0). */
-export function concat<D extends DType>(xs: readonly Tensor<D>[], options: AxisOption = {}): Tensor<D> {
+export function concat<D extends DType>(xs: Tensors<D>, options: AxisOption = {}): Tensor<D> {
   checkList('concat', xs);
   checkOptions('concat', options, ['axis']);
   const [first] = xs;
@@ -109,7 +109,7 @@ export function concat<D extends DType>(xs: readonly Tensor<D>[], options: AxisO
 }
 
 /** Joins tensors of one shape along a new axis (default 0). */
-export function stack<D extends DType>(xs: readonly Tensor<D>[], options: AxisOption = {}): Tensor<D> {
+export function stack<D extends DType>(xs: Tensors<D>, options: AxisOption = {}): Tensor<D> {
   checkList('stack', xs);
   checkOptions('stack', options, ['axis']);
   const [first] = xs;

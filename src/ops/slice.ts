@@ -156,7 +156,7 @@ function lengthOf({ start, stop, step }: Range, size: number): number {
 export function updateSlice<D extends DType>(
   x: Tensor<D>,
   selectors: readonly Selector[],
-  value: Operand<D>,
+  value: Operand<NoInfer<D>>,
 ): Tensor<D> {
   checkTensor('updateSlice', x);
   checkKnown('updateSlice', x);

@@ -1,6 +1,6 @@
 /** Finds an optimiser's parameters in a tree, and their gradients in another. */
 import { isDifferentiable } from '../base/dtypes.js';
-import { ArgumentError } from '../base/errors.js';
+import { ArgumentError, GradientError } from '../base/errors.js';
 import { formatPath, locate, type Located } from '../base/tree.js';
 import { IndexedSlices, type AnyGradient } from '../core/indexed-slices.js';
 import { Tensor, isTensor, type AnyTensor } from '../core/tensor.js';
@@ -11,6 +11,8 @@ import { matching } from '../tape/sources.js';
 export function slotKey({ path }: Located<unknown>): string {
   return path.map(encodeURIComponent).join('/') || 'parameter';
 }
+
+const ADVICE = 'it takes the gradients, as tape.gradient(loss, parameters) returns them';
 
 const pathKey = ({ path }: Located<unknown>): string => JSON.stringify(path);
 
@@ -48,9 +50,12 @@ export class Parameters {
   /** The gradient of each of `distinct`; null for a frozen one. It throws, with the path, where the tree does not fit. */
   gradientsFrom(method: string, tree: unknown): AnyGradient[] {
     const subject = `${this.subject}.${method}`;
+    if (tree === undefined || typeof tree === 'function') throw new GradientError(subject, ADVICE);
     const gradients = this.distinct.map((parameter) =>
       parameter.leaf.trainable ? matching(subject, 'the gradient', tree, parameter) : null,
     );
+    if (this.distinct.some(({ leaf }, index) => gradients[index] === leaf))
+      throw new GradientError(subject, `these are the parameters themselves; ${ADVICE}`);
     const given = locate(tree, (node): node is AnyTensor => node instanceof Tensor || node instanceof IndexedSlices);
     if (given.length !== gradients.filter(Boolean).length) {
       const extra = given.find((found) => !this.paths.has(pathKey(found)));

@@ -82,7 +82,7 @@ export class GradientTape {
    * The gradient of the sum of `target` for each of `sources`, in a tree like theirs.
    * Null means that the target does not depend on that source; whatever else is wrong throws.
    */
-  gradient<Target, Sources>(
+  gradient<Target, const Sources>(
     target: Target,
     sources: Sources,
     options: GradientOptions<Target> = {},

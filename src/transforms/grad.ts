@@ -96,7 +96,7 @@ function differentiate(
 export function grad<Args extends unknown[] = [AnyTensor], const Numbers extends ArgumentNumbers = 0>(
   f: (...args: Args) => AnyTensor,
   options: { argnums?: Numbers } = {},
-): (...args: Args) => ArgumentGradients<Args, Numbers> {
+): (...args: Args) => ArgumentGradients<Args, NoInfer<Numbers>> {
   checkFunction('grad', f);
   checkOptions('grad', options, ['argnums']);
   const untyped = f as (...args: unknown[]) => unknown;
@@ -117,7 +117,7 @@ export function valueAndGrad<
 >(
   f: (...args: Args) => Result,
   options: { argnums?: Numbers; hasAux?: boolean } = {},
-): (...args: Args) => [Result, ArgumentGradients<Args, Numbers>] {
+): (...args: Args) => [Result, ArgumentGradients<Args, NoInfer<Numbers>>] {
   checkFunction('valueAndGrad', f);
   checkOptions('valueAndGrad', options, ['argnums', 'hasAux']);
   const { argnums = 0, hasAux = false } = options;

@@ -1,5 +1,5 @@
 import { execFile } from 'node:child_process';
-import { writeFileSync } from 'node:fs';
+import { mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { root } from './child.js';
@@ -24,13 +24,16 @@ export function tsc(args: string[], cwd: string): Promise<string> {
 
 /** Type-checks the .ts files at the top of a folder as a strict user would, the declarations that they import too. */
 export function typeCheck(folder: string, options: object = {}): Promise<string> {
+  // Node's types alone: a user has none of the others that this repository installs.
+  const typeRoot = join(folder, 'types');
+  mkdirSync(typeRoot);
+  symlinkSync(join(root, 'node_modules/@types/node'), join(typeRoot, 'node'), 'junction');
   const compilerOptions = {
     strict: true,
     target: 'ES2023',
     module: 'NodeNext',
     moduleDetection: 'force',
-    types: ['node'],
-    typeRoots: [join(root, 'node_modules/@types')],
+    typeRoots: [typeRoot],
     noEmit: true,
     ...options,
   };

@@ -8,7 +8,7 @@ import { REAL, checkKind, checkSameDType } from '../operands.js';
 import { broadcastTo } from '../shape.js';
 
 /** The cross product of the vectors of three elements in the last axis. Leading axes broadcast. */
-export function cross<D extends Real>(a: Tensor<D>, b: Tensor<D>): Tensor<D> {
+export function cross<D extends Real>(a: Tensor<D>, b: Tensor<NoInfer<D>>): Tensor<D> {
   checkKind('linalg.cross', a, REAL, 'a');
   checkKind('linalg.cross', b, REAL, 'b');
   checkSameDType('linalg.cross', [a, b]);

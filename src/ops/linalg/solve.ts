@@ -48,7 +48,7 @@ function solveWith(subject: string, a: AnyTensor, b: AnyTensor, solver: Solver):
 }
 
 /** The X with A X = B. `b` is one vector, or matrices; leading axes broadcast. An exactly singular matrix throws. */
-export function solve<D extends Factorable>(a: Tensor<D>, b: Tensor<D>): Tensor<D> {
+export function solve<D extends Factorable>(a: Tensor<D>, b: Tensor<NoInfer<D>>): Tensor<D> {
   checkSquare('linalg.solve', a);
   return solveWith('linalg.solve', a, b, (matrix, rhs) => raw.MatrixSolve({ matrix, rhs }));
 }
@@ -64,7 +64,7 @@ export interface TriangularOptions {
 /** {@link solve} for a triangular matrix. The other triangle is not read, and a zero on the diagonal gives infinities or NaN. */
 export function solveTriangular<D extends Factorable>(
   a: Tensor<D>,
-  b: Tensor<D>,
+  b: Tensor<NoInfer<D>>,
   options: TriangularOptions = {},
 ): Tensor<D> {
   checkSquare('linalg.solveTriangular', a);
@@ -81,9 +81,9 @@ export function solveTriangular<D extends Factorable>(
  */
 export function solveTridiagonal<D extends Factorable>(
   lower: Tensor<D>,
-  main: Tensor<D>,
-  upper: Tensor<D>,
-  b: Tensor<D>,
+  main: Tensor<NoInfer<D>>,
+  upper: Tensor<NoInfer<D>>,
+  b: Tensor<NoInfer<D>>,
 ): Tensor<D> {
   const subject = 'linalg.solveTridiagonal';
   const diagonals: Record<string, AnyTensor> = { lower, main, upper };
@@ -123,7 +123,11 @@ export interface LeastSquaresOptions {
  * The X that brings A X nearest to B, and the smallest such X where there are many. Where A lacks full rank, its
  * gradient is that among matrices of the same rank.
  */
-export function lstsq<D extends Factorable>(a: Tensor<D>, b: Tensor<D>, options: LeastSquaresOptions = {}): Tensor<D> {
+export function lstsq<D extends Factorable>(
+  a: Tensor<D>,
+  b: Tensor<NoInfer<D>>,
+  options: LeastSquaresOptions = {},
+): Tensor<D> {
   checkMatrices('linalg.lstsq', a);
   checkOptions('linalg.lstsq', options, ['l2']);
   const { l2 = 0 } = options;

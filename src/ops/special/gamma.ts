@@ -8,7 +8,7 @@ import { scope } from '../../core/claim.js';
 import type { Tensor } from '../../core/tensor.js';
 import { add, sub } from '../arithmetic.js';
 import { inFloat32 } from '../conversion.js';
-import { FLOAT, checkKind, tensorPair, type Operand } from '../operands.js';
+import { FLOAT, checkKind, tensorPair, type Operand, type Same } from '../operands.js';
 import { broadcastTo } from '../shape.js';
 import { special, specialOfTwo } from './kernel.js';
 
@@ -30,29 +30,29 @@ export function polygamma<D extends Float>(n: number, x: Tensor<D>): Tensor<D> {
 }
 
 /** The Hurwitz zeta function: the sum of `(k + q) ** -s` over k from 0. Asking for the gradient of `s` throws. */
-export function zeta<D extends Float = 'float32'>(s: Operand<D>, q: Operand<D>): Tensor<D> {
+export function zeta<D extends Float = 'float32'>(s: Operand<D>, q: Operand<Same<D>>): Tensor<D> {
   return specialOfTwo('zeta', 'Zeta', s, q);
 }
 
 /** The regularised lower incomplete gamma function. Asking for the second derivative in `a` throws. */
-export function gammainc<D extends Float = 'float32'>(a: Operand<D>, x: Operand<D>): Tensor<D> {
+export function gammainc<D extends Float = 'float32'>(a: Operand<D>, x: Operand<Same<D>>): Tensor<D> {
   return specialOfTwo('gammainc', 'Igamma', a, x);
 }
 
 /** `1 - gammainc(a, x)`, accurate for large `x`. */
-export function gammaincc<D extends Float = 'float32'>(a: Operand<D>, x: Operand<D>): Tensor<D> {
+export function gammaincc<D extends Float = 'float32'>(a: Operand<D>, x: Operand<Same<D>>): Tensor<D> {
   return specialOfTwo('gammaincc', 'Igammac', a, x);
 }
 
 /** The logarithm of the size of the beta function. */
-export function betaln<D extends Float = 'float32'>(a: Operand<D>, b: Operand<D>): Tensor<D> {
+export function betaln<D extends Float = 'float32'>(a: Operand<D>, b: Operand<Same<D>>): Tensor<D> {
   return scope(() =>
     inFloat32(tensorPair('betaln', FLOAT, a, b), (p, q) => sub(add(gammaln(p), gammaln(q)), gammaln(add(p, q)))),
   );
 }
 
 /** The regularised incomplete beta function. All three broadcast. Asking for the gradient of `a` or `b` throws. */
-export function betainc<D extends Float>(a: Operand<D>, b: Operand<D>, x: Tensor<D>): Tensor<D> {
+export function betainc<D extends Float>(a: Operand<D>, b: Operand<Same<D>>, x: Tensor<Same<D>>): Tensor<D> {
   checkKind('betainc', x, FLOAT, 'x');
   return scope(() => {
     const [p, q] = [a, b].map((parameter) => tensorPair('betainc', FLOAT, parameter, x)[0]);

@@ -4,15 +4,15 @@ import { scope } from '../../core/claim.js';
 import type { Tensor } from '../../core/tensor.js';
 import { div, sub } from '../arithmetic.js';
 import { log } from '../elementary.js';
-import { DIFFERENTIABLE, FLOAT, binary, checkKind, type Operand } from '../operands.js';
+import { DIFFERENTIABLE, FLOAT, binary, checkKind, type Operand, type Same } from '../operands.js';
 
 /** `x * log(y)`, and 0 where `x` is 0. */
-export function xlogy<D extends Differentiable = 'float32'>(x: Operand<D>, y: Operand<D>): Tensor<D> {
+export function xlogy<D extends Differentiable = 'float32'>(x: Operand<D>, y: Operand<Same<D>>): Tensor<D> {
   return binary('xlogy', 'Xlogy', DIFFERENTIABLE, x, y);
 }
 
 /** `x * log1p(y)`, and 0 where `x` is 0. */
-export function xlog1py<D extends Differentiable = 'float32'>(x: Operand<D>, y: Operand<D>): Tensor<D> {
+export function xlog1py<D extends Differentiable = 'float32'>(x: Operand<D>, y: Operand<Same<D>>): Tensor<D> {
   return binary('xlog1py', 'Xlog1py', DIFFERENTIABLE, x, y);
 }
 

@@ -1,8 +1,9 @@
+import type { DType } from '../../base/dtypes.js';
 import { ArgumentError, ShapeError } from '../../base/errors.js';
 import { checkFunction, checkInteger, checkOptions, checkSynchronous, show } from '../../base/options.js';
 import { locate, mapLeaves } from '../../base/tree.js';
 import { scope } from '../../core/claim.js';
-import { isTensor, type AnyTensor } from '../../core/tensor.js';
+import { isTensor, type AnyTensor, type Tensor } from '../../core/tensor.js';
 import { denseResult } from '../arguments.js';
 import { scanFlat } from './scan-op.js';
 import { Structure } from './structure.js';
@@ -30,6 +31,19 @@ function lengthOf(xs: readonly AnyTensor[], given: number | undefined): number {
  * Steps through the slices of `xs` along axis 0. `f(carry, x)` returns `[carry, y]`, and the result is the last carry
  * with every `y` stacked. Under `jit` it is one loop in the engine, however long.
  */
+export function scan<D extends DType, X, Y>(
+  f: (carry: Tensor<D>, x: X) => readonly [Tensor<NoInfer<D>>, Y],
+  initial: Tensor<D>,
+  xs: X,
+  options?: ScanOptions,
+): [Tensor<D>, Y];
+/** The same, with a tree as the carry. */
+export function scan<Carry, X, Y>(
+  f: (carry: Carry, x: X) => readonly [Carry, Y],
+  initial: Carry,
+  xs: X,
+  options?: ScanOptions,
+): [Carry, Y];
 export function scan<Carry, X, Y>(
   f: (carry: Carry, x: X) => readonly [Carry, Y],
   initial: Carry,
