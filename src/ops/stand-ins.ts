@@ -61,6 +61,12 @@ const overVolume: Runner = (op, operands, attrs = {}) =>
     return applyAll(op, [apply('Slice', [x, vectorValue([0, 0, 0, 0, 0]), vectorValue(read)])], attrs);
   });
 
+/** A matrix has its channels both first and last, but a graph takes it only as the latter. */
+const withBias: Runner = (op, operands, attrs) => {
+  const isMatrix = attrs?.data_format === 'NCHW' && operands[0].shape.length === 2;
+  return applyAll(op, operands, isMatrix ? { ...attrs, data_format: 'NHWC' } : attrs);
+};
+
 const WITH_LAYOUT = `AvgPool AvgPoolGrad AvgPool3DGrad MaxPool MaxPoolGrad MaxPoolGradGrad
   MaxPoolV2 MaxPoolGradV2 MaxPoolGradGradV2 MaxPool3DGrad MaxPool3DGradGrad
   FusedBatchNormGrad FusedBatchNormGradV2 FusedBatchNormGradV3 DepthToSpace SpaceToDepth`;
@@ -68,6 +74,8 @@ const WITH_LAYOUT = `AvgPool AvgPoolGrad AvgPool3DGrad MaxPool MaxPoolGrad MaxPo
 /** What `raw` calls in place of `applyAll`, by the name of the op. */
 export const STAND_INS: ReadonlyMap<string, Runner> = new Map([
   ...WITH_LAYOUT.split(/\s+/).map((name) => [name, inEitherLayout(applyAll)] as const),
+  ['BiasAdd', withBias],
+  ['BiasAddGrad', withBias],
   ['AvgPool3D', inEitherLayout(overVolume)],
   ['MaxPool3D', inEitherLayout(overVolume)],
   ['ExtractVolumePatches', overVolume],

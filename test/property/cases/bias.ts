@@ -3,7 +3,7 @@ import { cases } from '../record.js';
 export default [
   cases('BiasAdd', (d) => {
     const data_format = d.pick('NHWC', 'NCHW');
-    const shape = d.shape(data_format === 'NCHW' ? 3 : 2);
+    const shape = d.shape(2);
     return { value: d.real(shape), bias: d.real([shape.at(data_format === 'NCHW' ? 1 : -1)!]), data_format };
   }),
   cases('BiasAddV1', (d) => {
