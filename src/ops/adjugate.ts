@@ -66,12 +66,16 @@ function bySingularValues(matrix: AnyTensor, directions: readonly AnyTensor[]): 
 /** Factors that make the rows (axis -1) or columns (axis -2) equally large. Their product is 1. */
 function balancing(matrix: AnyTensor, axis: -1 | -2): AnyTensor {
   const sizes = max(magnitude(matrix), { axis, keepDims: true });
-  const logs = log(where(equal(sizes, 0), 1, sizes));
+  // A line of zeros has no size to go by, and counts as the largest, so that no direction is magnified there.
+  const filled = where(equal(sizes, 0), max(sizes, { axis: [-2, -1], keepDims: true }), sizes);
+  const logs = log(where(equal(filled, 0), 1, filled));
   return asDType(exp(sub(mean(logs, { axis: [-2, -1], keepDims: true }), logs)), matrix.dtype);
 }
 
 function lower([matrix, ...directions]: readonly AnyTensor[]): AnyTensor {
   if (directions.length >= columnsOf(matrix) || matrix.shape.includes(0)) return zerosOf(matrix);
+  // The last derivative is the same everywhere, and balancing for the matrix would only unbalance the directions.
+  if (directions.length === columnsOf(matrix) - 1) return bySingularValues(zerosOf(matrix), directions);
   // Singular values are exact only relative to the largest, so small rows and columns would drown in rounding.
   const ofRows = balancing(matrix, -1);
   const factors = mul(ofRows, balancing(mul(matrix, ofRows), -2));

@@ -293,3 +293,17 @@ test('an infinite gradient in a band does not reach the value that pads it', () 
     3,
   );
 });
+
+test("a determinant's higher derivatives are as exact where one tiny element stands among zeros", () => {
+  const a = [
+    [0, 0, 0],
+    [0, 0, 1e-6],
+    [0, 0, 0],
+  ];
+  const third = (dtype) => {
+    const direction = cast(sample([3, 3], 'float32'), dtype);
+    return hvp((x) => sum(grad(linalg.det)(x).mul(direction)), tensor(a, { dtype }), transposed(direction));
+  };
+  const second = (dtype) => hvp(linalg.det, tensor(a, { dtype }), cast(sample([3, 3], 'float32'), dtype)).mul(1e6);
+  for (const order of [second, third]) expectNear(cast(order('float32'), 'float64'), order('float64'), 1e-5);
+});

@@ -19,11 +19,13 @@ export default [
   ),
   cases(
     'IsotonicRegression',
-    (d) => ({
-      // Evenly spaced numbers would often give two blocks the same mean.
-      input: mapData(d.distinct([...d.shape(0, 2), d.int(1, 5)]), (x) => Math.exp(x / 2) + x),
-      output_dtype: d.dtype,
-    }),
+    (d) => {
+      const [lines, length] = [d.shape(0, 2), d.int(1, 5)];
+      // A small rise joins a block and a large fall begins one, so no rounding brings two blocks to the same mean.
+      let level = 0;
+      const walk = (step, index) => (level = index % length === 0 ? 4 : level + (step > 0 ? 0.25 : -2));
+      return { input: mapData(d.real([...lines, length]), walk), output_dtype: d.dtype };
+    },
     { convention: 'Neighbouring blocks of one level get the mean of their gradients when merged and when apart.' },
   ),
 ];

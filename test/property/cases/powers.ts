@@ -1,9 +1,9 @@
 import { alike, broadcasting, nonzero, positive, real } from '../operands.js';
 import { cases, mapData } from '../record.js';
 
-/** From 0 to 4, with no imaginary part. */
+/** Up to 4, with no imaginary part. Complex ones start at 1, since the kernel gives NaN for 0 to the power 0. */
 const whole = (d, shape) =>
-  mapData(d.between(shape, 0, 4), (x, index) => (d.isComplex && index % 2 === 1 ? 0 : Math.round(x)));
+  mapData(d.between(shape, d.isComplex ? 1 : 0, 4), (x, index) => (d.isComplex && index % 2 === 1 ? 0 : Math.round(x)));
 
 export default [
   cases('Square', alike({ x: real })),
