@@ -114,6 +114,9 @@ export class Rule<Inputs = object, Outputs = object, OpAttrs = object> {
   #add(inputs: readonly string[], reads: readonly string[], joint: boolean, compute: unknown): this {
     if (!Array.isArray(reads))
       throw new ArgumentError(this.opName, 'a rule lists the values that it reads in an array');
+    if (!Array.isArray(inputs) || [...inputs, ...reads].some((name) => typeof name !== 'string')) {
+      throw new ArgumentError(this.opName, 'a rule gives its inputs, and the values that it reads, by their names');
+    }
     checkFunction(this.opName, compute);
     const repeated = inputs.find((input) => this.clauses.some((clause) => clause.inputs.includes(input)));
     if (repeated) throw new ArgumentError(this.opName, `the rule gives the gradient of ${repeated} twice`);

@@ -34,6 +34,9 @@ export class ProgressBar {
     if (typeof stream?.write !== 'function') {
       throw new ArgumentError('ProgressBar', `stream must be a writable stream, not ${show(stream)}`);
     }
+    if (label !== undefined && typeof label !== 'string') {
+      throw new ArgumentError('ProgressBar', `label must be a string, not ${show(label)}`);
+    }
     checkInteger('ProgressBar', 'start', start, 0);
     checkInteger('ProgressBar', 'the total', total, start);
     const { SingleBar, Presets, Format } = createRequire(import.meta.url)('cli-progress') as typeof CliProgress;

@@ -1,6 +1,6 @@
 import { checkDType, isDifferentiable, isInteger } from '../base/dtypes.js';
 import type { ComplexNumber, DType, Numeric, TypedArray } from '../base/dtypes.js';
-import { ArgumentError, type Described } from '../base/errors.js';
+import { ArgumentError, EngineError, type Described } from '../base/errors.js';
 import { toHostData, type Nested } from '../base/host-data.js';
 import { checkInteger, checkNumber, checkOptions } from '../base/options.js';
 import { checkShape, isKnown, type Shape } from '../base/shapes.js';
@@ -125,11 +125,22 @@ export function onesLike<D extends DType>(x: Tensor<D>): Tensor<D> {
   return isKnown(x.shape) ? onesOf(x) : apply('OnesLike', [x]);
 }
 
-function sequence(subject: string, length: number, at: (index: number) => number, dtype: DType = 'float32'): AnyTensor {
+/** A vector of `at(0)`, `at(1)` and so on, computed in float64. */
+export function sequence(
+  subject: string,
+  length: number,
+  at: (index: number) => number,
+  dtype: DType = 'float32',
+): AnyTensor {
   if (length >= 2 ** 31) throw new ArgumentError(subject, `${length} elements are past the limit of 2^31 - 1`);
-  const data = new Float64Array(length);
-  for (let index = 0; index < length; index++) data[index] = at(index);
-  return new Tensor(placed(valueFromHost(toHostData(subject, data, dtype))));
+  try {
+    const data = new Float64Array(length);
+    for (let index = 0; index < length; index++) data[index] = at(index);
+    return new Tensor(placed(valueFromHost(toHostData(subject, data, dtype))));
+  } catch (error) {
+    if (!(error instanceof RangeError)) throw error;
+    throw new EngineError('RESOURCE_EXHAUSTED', subject, `there is no memory for ${length} elements`);
+  }
 }
 
 /** The numbers from 0 up to, but without, `stop`. */

@@ -1,5 +1,5 @@
 import { ArgumentError, GradientError } from '../base/errors.js';
-import { checkChoice, checkFunction, checkInteger, checkOptions, show } from '../base/options.js';
+import { checkChoice, checkFunction, checkInteger, checkNumber, checkOptions, show } from '../base/options.js';
 import { scope } from '../core/claim.js';
 import { precisionOf, type Precision } from './differences.js';
 import { examine, largestOf } from './examiner.js';
@@ -7,11 +7,14 @@ import { derivativeOf, numbersOf, subjectOf, tensorsOf, weightsFrom, type Mode, 
 
 /** The options of {@link checkGradients}. */
 export interface CheckOptions {
-  /** The highest order of derivative to check. The default is 1. */
+  /** The highest order of derivative to check, up to 4. The default is 1. */
   order?: number;
   /** The ways of differentiating to check, in every mixture at higher orders. The default is both. */
   modes?: readonly ('reverse' | 'forward')[];
 }
+
+/** The work grows severalfold with each order. */
+const HIGHEST_ORDER = 4;
 
 const NAME = 'checkGradients';
 const MODES: readonly Mode[] = ['reverse', 'forward'];
@@ -55,6 +58,7 @@ export function checkGradients<Args extends unknown[]>(
   checkOptions(NAME, options, ['order', 'modes']);
   const { order = 1, modes = MODES } = options;
   checkInteger(NAME, 'order', order, 1);
+  checkNumber(NAME, 'order', order, { max: HIGHEST_ORDER });
   if (!Array.isArray(modes) || modes.length === 0) {
     throw new ArgumentError(NAME, `modes must be an array with 'reverse', 'forward' or both, not ${show(modes)}`);
   }

@@ -1,6 +1,7 @@
 // Mistakes on which the bare engine aborts, or gives garbage with no error. Each is made eagerly and under jit.
 import assert from 'node:assert/strict';
-import { Rng, Tensor, cast, full, jit, ones, raw, tensor, variable, zeros } from 'tapeflow';
+import { Rng, Tensor, cast, fft, full, jit, linalg, ones, raw, rule, tensor, variable, zeros } from 'tapeflow';
+import { checkGradients } from 'tapeflow/testing';
 import { FINDINGS, type Finding } from './findings.js';
 
 /** Calls `f` with the arguments, which are symbolic under jit. */
@@ -198,6 +199,16 @@ export const MISTAKES: Record<string, (run: Way) => void> = {
       [[0, 0], 0],
     );
   },
+  'a symbol for a dtype': refused(/not \[ Symbol/, () => fft.fftfreq(4, { dtype: [Symbol('s')] as any })),
+  'a scalar and null for diagonals': refused(
+    /lower must be a vector/,
+    (x) => linalg.solveTridiagonal(x, x, null, x),
+    on([]),
+  ),
+  'a check to the seventh order': refused(/at most 4/, () => checkGradients((x) => x.sum(), [ones([2])], { order: 7 })),
+  'a rule for an input with no name': refused(/by their names/, () =>
+    rule(raw.Neg).wrt(Object.create(null), [], (g) => g),
+  ),
   'an unknown dtype': refused(/float33/, () => zeros([1], { dtype: 'float33' as any })),
   'bool bytes past 1': refused(/bool cannot hold 2/, () => tensor(Uint8Array.of(0, 2), { dtype: 'bool' })),
   'a read of a variable with no value': refused(/not been assigned|while jit|jit is tracing/, () => {

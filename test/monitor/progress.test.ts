@@ -37,6 +37,7 @@ test('a bar that is abandoned leaves no timer to keep the process alive', () => 
   expect(vi.getTimerCount()).toBe(0);
 });
 
-test('a stream that is none is refused', () => {
+test('a stream or a label of another type is refused', () => {
   expect(() => new ProgressBar(3, { stream: 'log.txt' as any })).toThrow(/must be a writable stream/);
+  expect(() => new ProgressBar(3, { label: {} as any })).toThrow(/label must be a string/);
 });

@@ -1,10 +1,10 @@
 /** The frequencies of a spectrum, and their order. */
 import type { DType, Float } from '../../base/dtypes.js';
 import { ArgumentError, DTypeError } from '../../base/errors.js';
-import { checkInteger, checkNumber, checkOptions } from '../../base/options.js';
+import { checkInteger, checkNumber, checkOptions, show } from '../../base/options.js';
 import { axesOf, type Axes } from '../../base/shapes.js';
 import { checkTensor, type AnyTensor, type Tensor } from '../../core/tensor.js';
-import { tensor } from '../creation.js';
+import { sequence } from '../creation.js';
 import { identity } from '../identity.js';
 import { FLOAT } from '../operands.js';
 import { raw } from '../raw.js';
@@ -24,13 +24,10 @@ function frequencies(subject: string, length: number, options: FrequencyOptions<
   const { spacing = 1, dtype = 'float32' } = options;
   checkNumber(subject, 'spacing', spacing);
   if (spacing === 0) throw new ArgumentError(subject, 'spacing cannot be 0');
-  if (!FLOAT.has(dtype)) throw new DTypeError(subject, `the dtype must be floating-point, not ${dtype}`);
+  if (!FLOAT.has(dtype)) throw new DTypeError(subject, `the dtype must be floating-point, not ${show(dtype)}`);
   const cycles = (index: number): number => (isHalf || 2 * index < length ? index : index - length);
   const count = isHalf ? Math.floor(length / 2) + 1 : length;
-  return tensor(
-    new Float64Array(count).map((_, index) => cycles(index) / (length * spacing)),
-    { dtype },
-  );
+  return sequence(subject, count, (index) => cycles(index) / (length * spacing), dtype);
 }
 
 /** The frequency of each element of `fft` of a signal of this length, in cycles for each unit of `spacing`. */

@@ -90,7 +90,7 @@ export function solveTridiagonal<D extends Factorable>(
   for (const [name, diagonal] of Object.entries(diagonals)) {
     checkKind(subject, diagonal, FACTORABLE, name);
     if (diagonal.rank === 0)
-      throw new ShapeError(subject, `${name} must be a vector, or vectors in the last axis`, diagonals);
+      throw new ShapeError(subject, `${name} must be a vector, or vectors in the last axis`, { [name]: diagonal });
   }
   const size = columnsOf(main);
   const beside = main.shape.with(-1, Math.max(size - 1, 0));
