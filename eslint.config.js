@@ -68,8 +68,8 @@ export default defineConfig(
     },
   },
   {
-    // Tests pass wrong types on purpose.
-    files: ['test/**'],
+    // Tests and the sweep pass wrong types on purpose.
+    files: ['test/**', 'tools/sweep/**'],
     rules: { '@typescript-eslint/no-explicit-any': 'off' },
   },
 );
