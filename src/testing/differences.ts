@@ -104,20 +104,26 @@ function surest(rungs: readonly Rung[], j: number, rounding: number): [slope: nu
 
 /**
  * The slopes at 0 of `along`, whose value there is `center`. It stops early at slopes that are `expected`, even if
- * their only error were rounding.
+ * their only error were rounding. `magnitude` is the size of the numbers that the function works with.
  */
 export function slopesOf(
   along: (distance: number) => ArrayLike<number>,
   center: ArrayLike<number>,
   { epsilon, step: firstStep }: Precision,
+  magnitude: number,
   expected: (slopes: Slopes) => boolean,
 ): Slopes {
   const sample = (step: number): Sample => ({ step, ahead: along(step), behind: along(-step) });
-  const roundings = Float64Array.from(center, (output) => (isUnbounded(output) ? 0 : 3 * epsilon * Math.abs(output)));
+  let wide = sample(firstStep);
+  const roundings = Float64Array.from(center, (output, j) => {
+    if (isUnbounded(output)) return 0;
+    // What cancellation leaves, as of a singular matrix's determinant, is all rounding, yet looks smooth from very near.
+    const reach = Math.max(Math.abs(output), Math.abs(wide.ahead[j]), Math.abs(wide.behind[j]));
+    return reach < epsilon * magnitude ? reach : 3 * epsilon * Math.abs(output);
+  });
   const leastErrors = roundings.map((rounding) => (2 * rounding) / firstStep);
   const smallestErrors = new Float64Array(center.length).fill(Infinity);
   const rungs: Rung[] = [];
-  let wide = sample(firstStep);
   for (let idle = 0; rungs.length < MOST_HALVINGS && idle <= WITNESSES; idle++) {
     const narrow = sample(wide.step / 2);
     const last = rungs.push(rungOf(center, wide, narrow)) - 1;

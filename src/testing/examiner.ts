@@ -128,7 +128,8 @@ class Examiner {
         input,
         point.map((x, i) => (direction[i] === 0 ? x : x + distance * direction[i])),
       );
-    const slopes = slopesOf(along, this.center, this.settings.precision, (hoped) => !check(hoped));
+    const { precision, magnitude } = this.settings;
+    const slopes = slopesOf(along, this.center, precision, magnitude, (hoped) => !check(hoped));
     const found = check(slopes);
     if (!found || end - start > 1) return { comparison: found, slopes };
     const perUnit = (x: number): number => x / direction[start];

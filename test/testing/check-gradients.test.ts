@@ -171,6 +171,17 @@ describe('right gradients', () => {
     checkGradients((x) => tf.sigmoid(x), at(-20, 0, 20), { order: 2 });
   });
 
+  test('pass where a result is nothing but what cancellation leaves', () => {
+    const residue = (y) =>
+      y
+        .add(2 ** 24)
+        .sub(2 ** 24)
+        .sub(y)
+        .mul(2 ** -28);
+    for (const at of [0.3, 0.55, 0.9, 1.1, 1.7])
+      checkGradients((x) => [residue(x.mul(0.7)), tf.onesLike(x)], [f64(at)]);
+  });
+
   test('pass through trees, with other arguments left alone', () => {
     const f = ({ a, bs }, rows, scale) => [tf.gather(a, rows).mul(bs[0]), { n: rows, s: bs[1].exp().mul(scale) }];
     const tree = { a: normal([3, 2]), bs: [normal([2]), normal([])] };
