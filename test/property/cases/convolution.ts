@@ -24,7 +24,16 @@ function sides(ops: string, draw: (d: Draw) => Convolution) {
   });
 }
 
+/** Other ops stand in for most calls with groups, dilations or wide strides. These reach the kernels and their rules. */
+const plain = (axes: number) => (d: Draw) => {
+  const [inputs, outputs] = d.ints(2, 1, 2);
+  const window = drawWindow(d, axes, { explicit: axes === 2, evenStrides: true });
+  return { window, inputs, filter: [inputs, outputs] as [number, number], outputs };
+};
+
 export default [
+  sides('Conv2D Conv2DBackpropInput Conv2DBackpropFilter', plain(2)),
+  sides('Conv3D Conv3DBackpropInputV2 Conv3DBackpropFilterV2', plain(3)),
   sides('Conv2D Conv2DBackpropInput Conv2DBackpropFilter', (d) => {
     const [groups, inputs, outputs] = d.ints(3, 1, 2);
     const window = drawWindow(d, 2, { dilated: d.bool(), explicit: true });
