@@ -1,5 +1,4 @@
 // Writes docs/ops.md from the case records and the rules. With --check, fails if the page is out of date.
-import { format, resolveConfig } from 'prettier';
 import { NON_DIFFERENTIABLE } from '../src/gradients/non-differentiable.js';
 import { MUTANTS, REFUSED, ZEROS } from '../test/property/mutants.js';
 import { loadRecords, type OpRecords } from '../test/property/topics.js';
@@ -82,5 +81,5 @@ ${all.map(row).join('\n')}
 ${bullets([...NON_DIFFERENTIABLE].map(([op, reason]) => [op, `${reason}.`]))}
 `;
 
-writeOrCheck(TARGET, await format(page, { ...(await resolveConfig(TARGET)), parser: 'markdown' }), 'npm run docs:ops');
+await writeOrCheck(TARGET, page, 'npm run docs:ops');
 console.log(`${all.length} ops with a rule`);

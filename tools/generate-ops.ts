@@ -89,5 +89,5 @@ const ops = readAllOpDefs()
   .sort((a, b) => (a.name < b.name ? -1 : 1));
 const text = `${HEADER}${ops.map(declare).join('')}}\n`;
 
-writeOrCheck(TARGET, text, 'npm run generate');
+await writeOrCheck(TARGET, text, 'npm run generate');
 console.log(`${ops.length} ops`);
