@@ -43,4 +43,7 @@ export const FINDINGS: Finding[] = [
   ['SparseTensorDenseMatMul', 'a negative size', () => ({ a_indices: of('int64', 0, 2), a_values: f(0), a_shape: [-1, 3], b: f(3, 1) }), /a_shape must be from 0/],
   ['Split', 'too many parts', () => ({ value: f(3, 4), split_dim: 1, num_split: 2 ** 30 }), /num_split must give the length/],
   ['SplitV', 'a scalar for the sizes', () => ({ value: f(0), size_splits: 0, split_dim: 0, num_split: 1 }), /size_splits must have shape \[1\]/],
+  ['DepthwiseConv2dNative', 'margins that do not apply', () => ({ input: f(1, 5, 3, 1), filter: f(3, 1, 1, 1), strides: [1, 1, 1, 1], padding: 'VALID', explicit_paddings: [100] }), /needs the padding 'EXPLICIT'/],
+  ['NonMaxSuppressionV4', 'a huge padding', () => ({ boxes: f(2, 4), scores: f(2), max_output_size: 2 ** 31 - 1, iou_threshold: f(), score_threshold: f(), pad_to_max_output_size: true }), /max_output_size must be from 0/],
+  ['ScaleAndTranslateGrad', 'another batch', () => ({ grads: f(0, 4, 2, 2), original_image: f(1, 3, 4, 2), scale: f(2), translation: f(2) }), /grads must have shape \[1, \?, \?, 2\]/],
 ];

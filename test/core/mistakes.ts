@@ -209,6 +209,11 @@ export const MISTAKES: Record<string, (run: Way) => void> = {
   'a rule for an input with no name': refused(/by their names/, () =>
     rule(raw.Neg).wrt(Object.create(null), [], (g) => g),
   ),
+  'complex eigenvalues under XLA'() {
+    const values = jit((input) => raw.SelfAdjointEigV2({ input })[0], { compiler: 'xla' });
+    const diagonal = cast(tensor([2, 0, 0, 3], { shape: [2, 2] }), 'complex64');
+    assert.deepEqual([...values(diagonal).data()], [2, 0, 3, 0]);
+  },
   'an unknown dtype': refused(/float33/, () => zeros([1], { dtype: 'float33' as any })),
   'bool bytes past 1': refused(/bool cannot hold 2/, () => tensor(Uint8Array.of(0, 2), { dtype: 'bool' })),
   'a read of a variable with no value': refused(/not been assigned|while jit|jit is tracing/, () => {

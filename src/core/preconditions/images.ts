@@ -6,10 +6,14 @@ import type { Value } from '../value.js';
 import { attrOf, integersAt, isEmpty, needRank, needShape, refuse, sizesAt, zerosOf } from './checks.js';
 import type { Detour, Preconditions } from './precondition.js';
 
-/** Kernels keep a table with an entry for each row and column, and abort if there is no memory for it. */
-const LONGEST_SIDE = 2 ** 24;
+/** Kernels keep a table with an entry for each row, column or box, and abort if there is no memory for it. */
+const LONGEST_TABLE = 2 ** 24;
 
 const KERNELS = ['lanczos1', 'lanczos3', 'lanczos5', 'gaussian', 'box', 'triangle', 'keyscubic', 'mitchellcubic'];
+
+function checkKernel(_: readonly Value[], attrs: Attrs, op: Op): void {
+  checkChoice(op.name, 'kernel_type', attrOf<string>(op, attrs, 'kernel_type').toLowerCase(), KERNELS);
+}
 
 function checkResizeGradient(inputs: readonly Value[], _: Attrs, op: Op): Detour | void {
   needRank(op, inputs, 1, 4);
@@ -25,25 +29,30 @@ export const IMAGES: Preconditions = {
     checkChoice(op.name, 'fill_mode', attrOf(op, attrs, 'fill_mode'), ['CONSTANT', 'NEAREST', 'REFLECT', 'WRAP']);
   },
 
-  'ScaleAndTranslate ScaleAndTranslateGrad'(_, attrs, op) {
-    checkChoice(op.name, 'kernel_type', attrOf<string>(op, attrs, 'kernel_type').toLowerCase(), KERNELS);
+  ScaleAndTranslate: checkKernel,
+
+  ScaleAndTranslateGrad(inputs, attrs, op) {
+    checkKernel(inputs, attrs, op);
+    return checkResizeGradient(inputs, attrs, op);
   },
 
   'ResizeBilinearGrad ResizeBicubicGrad': checkResizeGradient,
 
-  // XLA aborts where there are no boxes.
   'NonMaxSuppressionV3 NonMaxSuppressionV4'(inputs, attrs, op) {
     needShape(op, inputs, 0, [-1, 4]);
     needShape(op, inputs, 1, [inputs[0].shape[0]]);
     needRank(op, inputs, 2, 0);
-    if (!isEmpty(inputs[0])) return;
     const chosen = attrs.pad_to_max_output_size ? integersAt(op, inputs, 2) : [0];
-    if (chosen[0] < 0) refuse(op, inputs, 'max_output_size cannot be negative');
+    if (chosen[0] < 0 || chosen[0] > LONGEST_TABLE) {
+      refuse(op, inputs, `with padding, max_output_size must be from 0 to ${LONGEST_TABLE}`);
+    }
+    // XLA aborts where there are no boxes.
+    if (!isEmpty(inputs[0])) return;
     return (steps) => [chosen, []].slice(0, op.def.outputs.length).map((shape) => steps.zeros(shape, 'int32'));
   },
 
   'ResizeArea ResizeBicubic ResizeBilinear ResizeNearestNeighbor'(inputs, _, op) {
     const [height, width] = sizesAt(op, inputs, 1, 2, 1);
-    if (Math.max(height, width) > LONGEST_SIDE) refuse(op, inputs, `a side can have ${LONGEST_SIDE} pixels at most`);
+    if (Math.max(height, width) > LONGEST_TABLE) refuse(op, inputs, `a side can have ${LONGEST_TABLE} pixels at most`);
   },
 };

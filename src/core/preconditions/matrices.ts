@@ -1,4 +1,5 @@
 /** Products, factorisations and diagonals of matrices. */
+import { isComplex } from '../../base/dtypes.js';
 import { ArgumentError } from '../../base/errors.js';
 import { show } from '../../base/options.js';
 import { isEmpty, needRank, needShape, zerosOf } from './checks.js';
@@ -33,5 +34,16 @@ export const MATRICES: Preconditions = {
     needShape(op, inputs, 1, [...shape.slice(0, -1), -1]);
     const last = shape.length - 1;
     return zerosOf(op, inputs, [...shape.slice(0, -2), shape[last], inputs[1].shape[last]], dtype);
+  },
+
+  // XLA gives real eigenvalues where complex ones are declared, which leaves half of the result unwritten.
+  SelfAdjointEigV2(inputs, attrs, op) {
+    const { dtype } = inputs[0];
+    if (!isComplex(dtype)) return;
+    return (steps) => {
+      const [values, vectors] = steps.all(op, inputs, attrs);
+      const real = steps.one('Real', [values], { Tout: dtype === 'complex64' ? 'float32' : 'float64' });
+      return [steps.one('Cast', [real], { DstT: dtype }), vectors];
+    };
   },
 };

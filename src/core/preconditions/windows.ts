@@ -7,6 +7,8 @@ import type { Op } from '../op.js';
 /** Kernels multiply sizes, strides and dilations in 32 bits. */
 const LONGEST_STEP = 2 ** 15;
 
+const NO_MARGINS: readonly number[] = [];
+
 export function channelAxisOf(attrs: Attrs, rank: number): number {
   return (attrs.data_format as string | undefined)?.startsWith('NC') ? 1 : rank - 1;
 }
@@ -27,8 +29,11 @@ export function checkSteps(op: Op, name: string, steps: readonly number[], input
 }
 
 export function checkMargins(op: Op, attrs: Attrs, rank: number): void {
-  if (attrs.padding !== 'EXPLICIT') return;
-  const margins = (attrs.explicit_paddings ?? []) as readonly number[];
+  const margins = (attrs.explicit_paddings ?? NO_MARGINS) as readonly number[];
+  if (attrs.padding !== 'EXPLICIT') {
+    if (margins.length === 0) return;
+    throw new ArgumentError(op.name, "explicit_paddings needs the padding 'EXPLICIT'");
+  }
   let fits = margins.length === 2 * rank;
   for (let at = 0; fits && at < margins.length; at++) {
     const isSpatial = at > 1 && at >> 1 !== channelAxisOf(attrs, rank);
