@@ -2,8 +2,8 @@
 import { mkdir, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { readStrings } from '../backend/handles.js';
-import { DTypeError, EngineError, FileError, ShapeError } from '../base/errors.js';
-import { checkChoice, checkOptions } from '../base/options.js';
+import { ArgumentError, DTypeError, EngineError, FileError, ShapeError } from '../base/errors.js';
+import { checkChoice, checkOptions, show } from '../base/options.js';
 import { apply } from '../core/apply.js';
 import { scope } from '../core/claim.js';
 import { valueFromStrings } from '../core/host.js';
@@ -51,6 +51,7 @@ export async function readImage(
 
 /** Writes `[height, width]` or `[height, width, channels]`, with 1 to 4 channels, as a PNG file. It makes the folder. */
 export async function writePng(path: string, image: Tensor<'uint8'>): Promise<void> {
+  if (typeof path !== 'string') throw new ArgumentError('writePng', `expected a path, but got ${show(path)}`);
   checkTensor('writePng', image, 'the image');
   if (image.dtype !== 'uint8') throw new DTypeError('writePng', 'scale it to 0..255 and cast it to uint8', { image });
   const [height, width, channels = 1] = image.shape;

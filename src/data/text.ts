@@ -11,7 +11,7 @@ export async function readTextSource(
   encoding = 'utf-8',
 ): Promise<{ name: string; text: string }> {
   const { TextDecoder, getBOMEncoding, normalizeEncoding } = await import('@exodus/bytes/encoding.js');
-  const known = normalizeEncoding(encoding);
+  const known = typeof encoding === 'string' && normalizeEncoding(encoding);
   if (!known || known === 'replacement') throw new ArgumentError(subject, `there is no encoding ${show(encoding)}`);
   const { name, bytes } = await readSource(subject, source, MAX_BYTES);
   const decoder = new TextDecoder(getBOMEncoding(bytes) ?? known, { fatal: true });

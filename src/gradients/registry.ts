@@ -2,6 +2,7 @@
 import type { Attrs } from '../backend/attrs.js';
 import { isDifferentiable } from '../base/dtypes.js';
 import { ArgumentError, GradientError } from '../base/errors.js';
+import { show } from '../base/options.js';
 import { dispatch } from '../core/dispatch.js';
 import { opNamed, type Op } from '../core/op.js';
 import { Setting } from '../core/setting.js';
@@ -74,6 +75,9 @@ export interface Registration extends Disposable {
 
 /** Adds or replaces the rule for an op, for calls recorded from now on. */
 export function registerGradient(opName: string, rule: AnyRule): Registration {
+  if (typeof opName !== 'string') {
+    throw new ArgumentError('registerGradient', `expected the name of an op, but got ${show(opName)}`);
+  }
   if (!(rule instanceof Rule) || rule.opName !== opName) {
     throw new ArgumentError('registerGradient', `the rule must be built as rule(raw.${opName}).wrt(...)`);
   }

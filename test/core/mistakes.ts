@@ -1,6 +1,21 @@
 // Mistakes on which the bare engine aborts, or gives garbage with no error. Each is made eagerly and under jit.
 import assert from 'node:assert/strict';
-import { Rng, Tensor, cast, fft, full, jit, linalg, ones, raw, rule, tensor, variable, zeros } from 'tapeflow';
+import {
+  Rng,
+  Tensor,
+  cast,
+  fft,
+  full,
+  jit,
+  linalg,
+  ones,
+  raw,
+  registerGradient,
+  rule,
+  tensor,
+  variable,
+  zeros,
+} from 'tapeflow';
 import { checkGradients } from 'tapeflow/testing';
 import { FINDINGS, type Finding } from './findings.js';
 
@@ -214,6 +229,7 @@ export const MISTAKES: Record<string, (run: Way) => void> = {
     const diagonal = cast(tensor([2, 0, 0, 3], { shape: [2, 2] }), 'complex64');
     assert.deepEqual([...values(diagonal).data()], [2, 0, 3, 0]);
   },
+  'a symbol for an op': refused(/the name of an op/, () => registerGradient(Symbol('s') as any, rule(raw.Neg))),
   'an unknown dtype': refused(/float33/, () => zeros([1], { dtype: 'float33' as any })),
   'bool bytes past 1': refused(/bool cannot hold 2/, () => tensor(Uint8Array.of(0, 2), { dtype: 'bool' })),
   'a read of a variable with no value': refused(/not been assigned|while jit|jit is tracing/, () => {

@@ -85,3 +85,7 @@ test.each([
   expect(error).toBeInstanceOf(FileError);
   expect(error.message).toMatch(message);
 });
+
+test('an encoding that is no text is refused', async () => {
+  await expect(data.readCsv(Buffer.from(clean), { encoding: Object.create(null) })).rejects.toThrow(/no encoding/);
+});

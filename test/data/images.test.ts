@@ -41,3 +41,7 @@ test('refuses what is cut short, too large or no image', async () => {
   await expect(png(zeros([2, 2]))).rejects.toThrow(/uint8/);
   await expect(png(noise([2, 2, 5]))).rejects.toThrow(/channels/);
 });
+
+test('a path that is no text is refused', async () => {
+  await expect(data.writePng(Symbol('s') as any, zeros([2, 2], { dtype: 'uint8' }))).rejects.toThrow(/expected a path/);
+});
