@@ -27,11 +27,13 @@ export class Recording implements Interpreter {
   /** True for a tracked value; false for one that depends on a source only across a cut. */
   private readonly states = new Map<Value, boolean>();
   private readonly claims: Value[][] = [];
+  /** Stands for this to the collector, whose weak reference would keep all the entries until its next sweep. */
+  private readonly token = {};
   private readonly tie: Tie;
   private released = false;
 
   constructor(private readonly options: RecordingOptions = {}) {
-    this.tie = tie(this, claimsResource(this.claims));
+    this.tie = tie(this.token, claimsResource(this.claims));
   }
 
   watch(value: Value): void {

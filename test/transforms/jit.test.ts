@@ -185,6 +185,18 @@ describe("compiler 'auto'", () => {
     expect(drive(new Chooser('auto', 10), { graph: 0.1, xla: NaN }, 200)).toEqual(['graph', false]);
   });
 
+  test('stops trying XLA once many traces that it compiled are gone', async () => {
+    vi.resetModules();
+    const fresh = await import('../../src/transforms/jit/chooser.js');
+    const choices = Array.from({ length: 34 }, () => {
+      const chooser = new fresh.Chooser('auto', 10);
+      const [choice] = drive(chooser, { graph: 2, xla: 1 }, 200);
+      chooser.discard();
+      return choice;
+    });
+    expect(choices).toEqual([...Array(32).fill('xla'), 'graph', 'graph']);
+  });
+
   const settle = (f, ...args) => {
     let calls = 0;
     for (; !f.report().settled; calls++) scope(() => void f(...args));

@@ -8,6 +8,10 @@ const TRIAL_CALLS = 15;
 /** A rough cost of compiling with XLA. It is not tried until the function has run for that long. */
 const COMPILE_MILLISECONDS = { fixed: 100, perNode: 2 };
 
+/** The engine never frees what XLA has compiled, some megabytes a trace. This bounds what `auto` can lose that way. */
+const MOST_DISCARDED = 32;
+let discarded = 0;
+
 function median(samples: readonly number[]): number {
   return samples.toSorted((a, b) => a - b)[samples.length >> 1];
 }
@@ -43,7 +47,9 @@ export class Chooser {
     if (!this.trial) {
       // The first call prepares the graph, and says nothing of how much the function is used.
       if (this.calls++ > 0) this.debt -= milliseconds;
-      if (this.debt < 0 && this.calls >= LEAST_CALLS) this.trial = { graph: [], xla: [] };
+      if (this.debt >= 0 || this.calls < LEAST_CALLS) return;
+      if (discarded < MOST_DISCARDED) this.trial = { graph: [], xla: [] };
+      else this.settle('graph', `${discarded} traces that XLA compiled were dropped, and the engine cannot free them`);
       return;
     }
     this.trial[compiler].push(milliseconds);
@@ -62,6 +68,11 @@ export class Chooser {
   /** Whether XLA is on trial and has yet to run, so that a failure is one of compiling, and has had no effects. */
   get isXlaUnproven(): boolean {
     return !this.isSettled && this.trial?.xla.length === 0;
+  }
+
+  /** Notes that the trace is gone. */
+  discard(): void {
+    if (this.trial?.xla.length) discarded++;
   }
 
   settle(choice: Compiler, reason: string): void {

@@ -75,6 +75,7 @@ export class Executable {
   release(): void {
     if (--this.holders > 0) return;
     for (const kernel of Object.values(this.kernels)) kernel.delete();
+    this.chooser.discard();
     this.trace.release();
   }
 
