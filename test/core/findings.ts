@@ -1,5 +1,5 @@
 // Calls on which the sweep saw the bare engine abort, hang, or answer from unwritten memory.
-import { ones, tensor, type DType } from 'tapeflow';
+import { ones, tensor, variable, type DType } from 'tapeflow';
 
 /** What is expected is the message of an error, or the first output. */
 export type Finding = [op: string, mistake: string, make: () => Record<string, unknown>, expected: unknown];
@@ -8,6 +8,13 @@ const f = (...shape: number[]) => ones(shape);
 const of = (dtype: DType, ...shape: number[]) => ones(shape, { dtype });
 const plane = { ksize: [1, 2, 2, 1], strides: [1, 1, 1, 1], padding: 'VALID' };
 const volume = { ksize: [1, 2, 2, 2, 1], strides: [1, 1, 1, 1, 1], padding: 'VALID' };
+const coins = () => ({
+  resource: variable(of('int64', 3)),
+  algorithm: 1,
+  shape: of('int32', 1),
+  counts: f(1),
+  probs: tensor([0.5]),
+});
 const warp = () => ({ images: f(1, 2, 2, 1), transforms: f(1, 8), output_shape: [1, 1], interpolation: 'NEAREST' });
 
 // prettier-ignore
@@ -46,4 +53,10 @@ export const FINDINGS: Finding[] = [
   ['DepthwiseConv2dNative', 'margins that do not apply', () => ({ input: f(1, 5, 3, 1), filter: f(3, 1, 1, 1), strides: [1, 1, 1, 1], padding: 'VALID', explicit_paddings: [100] }), /needs the padding 'EXPLICIT'/],
   ['NonMaxSuppressionV4', 'a huge padding', () => ({ boxes: f(2, 4), scores: f(2), max_output_size: 2 ** 31 - 1, iou_threshold: f(), score_threshold: f(), pad_to_max_output_size: true }), /max_output_size must be from 0/],
   ['ScaleAndTranslateGrad', 'another batch', () => ({ grads: f(0, 4, 2, 2), original_image: f(1, 3, 4, 2), scale: f(2), translation: f(2) }), /grads must have shape \[1, \?, \?, 2\]/],
+  ['StatelessRandomUniformV2', 'a short counter', () => ({ shape: [3], key: [1], counter: [2], alg: 1 }), /counter must have shape \[2\]/],
+  ['RandomPoissonV2', 'a huge rate', () => ({ shape: [2], rate: tensor([1e30]), dtype: 'int32' }), /rate of \w+ must be at most/],
+  ['StatelessRandomPoisson', 'a huge rate', () => ({ shape: [1], seed: [1, 2], lam: tensor([1e30]), dtype: 'int32' }), /lam of \w+ must be at most/],
+  ['StatefulRandomBinomial', 'NaN trials', () => ({ ...coins(), counts: tensor([NaN]) }), /counts of \w+ must be at most/],
+  ['StatefulRandomBinomial', 'an int64 shape', () => ({ ...coins(), shape: of('int64', 1) }), /shape must be int32/],
+  ['DebugNanCount', 'a gate', () => ({ input: f(2), tensor_name: 'x:0', gated_grpc: true }), /gated_grpc is not supported/],
 ];

@@ -21,7 +21,46 @@ function callTheRest(): void {
   const boxes = { boxes: [[0, 0, 1, 1], [0, 0, 2, 1]], scores: [1, 2], max_output_size: 2, iou_threshold: 0.4 }; // prettier-ignore
   const [v, a, b] = [variable(x), variable(x), variable(x)];
   const rates = { lr: 0.1, epsilon: 0.1, grad: y };
+  const [bits, shape] = [tensor([1, 2, 0], { dtype: 'int32' }), tensor([2, 3], { dtype: 'int32' })];
+  const seeded = { shape, seed: tensor([1, 2], { dtype: 'int32' }) };
+  const stream = { key: [1], counter: [2, 3], alg: 1 };
+  const bounds = { minval: tensor(0, { dtype: 'int32' }), maxval: tensor(5, { dtype: 'int32' }) };
+  const coins = { counts: tensor([4, 50, 6]), probs: tensor([0.2, 0.5, 0.7]), dtype: 'int32' };
+  const texts = ['hypothesis', 'truth'].flatMap((name) => [
+    [`${name}_indices`, [[0, 0], [0, 1], [1, 0]]], // prettier-ignore
+    [`${name}_values`, bits],
+    [`${name}_shape`, [2, 2]],
+  ]);
   const calls: Record<string, object> = {
+    'BitwiseAnd BitwiseOr BitwiseXor LeftShift RightShift': { x: bits, y: bits },
+    'PopulationCount InvertPermutation': { x: bits },
+    ToBool: { input: x },
+    DebugNanCount: { input: x, tensor_name: 'x:0' },
+    UnravelIndex: { indices: bits, dims: shape },
+    BroadcastArgs: { s0: shape, s1: shape },
+    EditDistance: Object.fromEntries(texts),
+    Assert: { condition: true, data: [x] },
+    'RandomUniform RandomStandardNormal TruncatedNormal': { shape, dtype: 'float32' },
+    RandomUniformInt: { shape, ...bounds },
+    RandomPoissonV2: { shape, rate: x },
+    'StatelessRandomUniform StatelessRandomNormal StatelessTruncatedNormal StatelessRandomUniformFullInt': seeded,
+    ['RandomUniform RandomNormal TruncatedNormal RandomUniformFullInt'.replace(/\w+/g, 'Stateless$&V2')]: {
+      shape,
+      ...stream,
+    },
+    StatelessRandomUniformInt: { ...seeded, ...bounds },
+    StatelessRandomUniformIntV2: { shape, ...stream, ...bounds },
+    StatelessRandomPoisson: { ...seeded, lam: coins.counts, dtype: 'int32' },
+    StatelessRandomBinomial: { ...seeded, ...coins },
+    StatefulRandomBinomial: {
+      resource: variable(tensor([1, 2, 3], { dtype: 'int64' })),
+      algorithm: 1,
+      shape,
+      ...coins,
+    },
+    StochasticCastToInt: { input: x, ...stream, Tout: 'int32' },
+    NonMaxSuppressionWithOverlaps: { overlaps: [[1, 0], [0, 1]], scores: [1, 2], max_output_size: 2, overlap_threshold: 0.4, score_threshold: 0 }, // prettier-ignore
+    ResourceStridedSliceAssign: { ref: v, begin: tensor([0], { dtype: 'int32' }), end: [3], strides: [1], value: y },
     'Equal NotEqual Greater GreaterEqual Less LessEqual ApproximateEqual': { x, y },
     'IsNan IsInf IsFinite ZerosLike OnesLike': { x },
     'Where Shape Size Rank StopGradient': { input: x },
@@ -31,7 +70,7 @@ function callTheRest(): void {
     Bucketize: { input: x, boundaries: [2, 4] },
     'LowerBound UpperBound': { sorted_inputs: x, values: y },
     HistogramFixedWidth: { values: x, value_range: [0, 5], nbins: 3 },
-    NonMaxSuppressionV2: boxes,
+    'NonMaxSuppression NonMaxSuppressionV2': boxes,
     'NonMaxSuppressionV3 NonMaxSuppressionV4': { ...boxes, score_threshold: 0 },
     Multinomial: { logits: x, num_samples: 2 },
     StatelessMultinomial: { logits: x, num_samples: 2, seed: [1, 2] },
@@ -43,7 +82,7 @@ function callTheRest(): void {
       indices: [2, 0, 2],
       updates: y,
     },
-    'ResourceScatterNdAdd ResourceScatterNdSub ResourceScatterNdUpdate': {
+    'ResourceScatterNdAdd ResourceScatterNdSub ResourceScatterNdUpdate ResourceScatterNdMax ResourceScatterNdMin': {
       ref: v,
       indices: [[2], [0], [2]],
       updates: y,

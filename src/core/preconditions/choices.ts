@@ -1,5 +1,6 @@
 /** Ops that pick or count elements, by their order or by chance. */
 import { isFloat } from '../../base/dtypes.js';
+import { ArgumentError } from '../../base/errors.js';
 import type { Value } from '../value.js';
 import { attrOf, isEmpty, needRank } from './checks.js';
 import type { Preconditions } from './precondition.js';
@@ -28,4 +29,9 @@ export const CHOICES: Preconditions = {
     },
 
   IsotonicRegression: (inputs, _, op) => needRank(op, inputs, 0, 1, Infinity),
+
+  DebugNanCount(_, attrs, op) {
+    if (attrs.gated_grpc)
+      throw new ArgumentError(op.name, 'gated_grpc is not supported, since it may leave the count unwritten');
+  },
 };

@@ -6,6 +6,7 @@ import { IMAGES } from './images.js';
 import { MATRICES } from './matrices.js';
 import { POOLS } from './pools.js';
 import type { Precondition, Preconditions } from './precondition.js';
+import { RANDOM } from './random.js';
 import { SCATTER } from './scatter.js';
 import { SEQUENCES } from './sequences.js';
 import { SHAPES } from './shapes.js';
@@ -20,6 +21,7 @@ const TOPICS: readonly Preconditions[] = [
   IMAGES,
   MATRICES,
   POOLS,
+  RANDOM,
   SCATTER,
   SEQUENCES,
   SHAPES,
