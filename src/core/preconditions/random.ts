@@ -15,8 +15,11 @@ function afterBounding(op: Op, inputs: readonly Value[], attrs: Attrs, index: nu
     const parameter = steps.one('Cast', [inputs[index]], { DstT: 'float64' });
     // The root is NaN just where the parameter is NaN or past the limit.
     const root = steps.one('Sqrt', [steps.one('Sub', [steps.constant(limit, 'float64'), parameter])]);
-    steps.all('CheckNumerics', [root], { message: `${nameOf(op, index)} of ${op.name} must be at most ${limit}` });
-    return steps.all(op, inputs, attrs);
+    const message = `${nameOf(op, index)} of ${op.name} must be at most ${limit}`;
+    const checked = steps.one('CheckNumerics', [root], { message });
+    // In a graph, the sampler waits for the check only if its input comes from it.
+    const zero = steps.one('Cast', [steps.one('Sub', [checked, root])], { DstT: inputs[index].dtype });
+    return steps.all(op, inputs.with(index, steps.one('AddV2', [inputs[index], zero])), attrs);
   };
 }
 
