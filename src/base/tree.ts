@@ -27,7 +27,7 @@ export function isInstance(node: object): boolean {
   return prototype !== null && Object.getPrototypeOf(prototype) !== null;
 }
 
-export function childrenOf(node: object): [key: string, child: unknown][] {
+function childrenOf(node: object): [key: string, child: unknown][] {
   return node instanceof Map ? [...node].map(([key, child]) => [String(key), child]) : Object.entries(node);
 }
 

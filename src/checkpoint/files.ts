@@ -1,4 +1,7 @@
-/** Files and directories, at local paths and on any scheme that the engine knows, such as `ram://`. */
+/**
+ * Files and directories, at local paths and on any scheme that the engine knows, such as `ram://`.
+ * @module
+ */
 import { registerFileSystemPlugin } from '../backend/file-system.js';
 import { FileError } from '../base/errors.js';
 import { checkChoice, checkOptions } from '../base/options.js';

@@ -61,7 +61,14 @@ function refuse(faults: AnyTensor, problem: string): AnyTensor {
 
 /** Moves each row to the right. */
 function shifted(rows: AnyTensor, by: number, fill: number): AnyTensor {
-  const padded = raw.PadV2({ input: rows, paddings: [[0, 0], [by, 0]], constant_values: fill });
+  const padded = raw.PadV2({
+    input: rows,
+    paddings: [
+      [0, 0],
+      [by, 0],
+    ],
+    constant_values: fill,
+  });
   return raw.Slice({ input: padded, begin: [0, 0], size: rows.shape });
 }
 
@@ -87,7 +94,11 @@ function forward(logits: AnyTensor, labels: AnyTensor, steps: AnyTensor, blank: 
     const arriving = logAddExp([now, shifted(now, 1, NEVER), where(needsBlank, NEVER, shifted(now, 2, NEVER))]);
     return [where(runs, add(arriving, emission), now), []];
   };
-  return scan(step, start, [emitted, isRunning].map((x) => transpose(x, [1, 0, 2])))[0];
+  return scan(
+    step,
+    start,
+    [emitted, isRunning].map((x) => transpose(x, [1, 0, 2])),
+  )[0];
 }
 
 /**
@@ -116,7 +127,10 @@ export function ctcLoss<D extends Float>(args: CtcArguments<D>): Tensor<D> {
     const isFaulty = [
       refuse(outside(steps, time), `logitLengths must be from 0 to ${time}`),
       refuse(outside(counts, longest), `labelLengths must be from 0 to ${longest}`),
-      refuse(greater(cast(isNoLabel, 'int32'), cast(isPadding, 'int32')), `labels must be from 0 to ${classes - 1} and not the blank, ${blank}`),
+      refuse(
+        greater(cast(isNoLabel, 'int32'), cast(isPadding, 'int32')),
+        `labels must be from 0 to ${classes - 1} and not the blank, ${blank}`,
+      ),
     ].reduce(either);
 
     const precise = logits.dtype === 'float64' ? logits : cast(logits, 'float32');

@@ -29,7 +29,11 @@ export interface BatchNormOptions<D extends Float = 'float32'> extends NormOptio
   /** The share of each batch in the running statistics. The default is 0.1. */
   momentum?: number;
   /** Workers that pool their statistics in training, as if their batches were one: what `distribute.init()` returns. */
-  group?: { readonly size: number; allReduce(tree: AnyTensor[], options: { op: 'sum' | 'mean' }): AnyTensor[] };
+  group?: {
+    readonly size: number;
+    /** Combines the tensors over all workers. */
+    allReduce(tree: AnyTensor[], options: { op: 'sum' | 'mean' }): AnyTensor[];
+  };
 }
 
 function checkedEpsilon(subject: string, channels: number, options: NormOptions<Float>, others: string[] = []): number {

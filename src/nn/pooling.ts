@@ -51,10 +51,20 @@ const empty: Pool = (x, window) =>
 function byPlanes(reduce: Pool): Pool {
   return (x, { size, strides, dilations, margins }) => {
     const [batch, depth, height, width, channels] = x.shape;
-    const planar = { size: size.slice(1), strides: strides.slice(1), dilations: dilations.slice(1), margins: margins.slice(1) };
+    const planar = {
+      size: size.slice(1),
+      strides: strides.slice(1),
+      dilations: dilations.slice(1),
+      margins: margins.slice(1),
+    };
     const planes = reduce(reshape(x, [batch * depth, height, width, channels]), planar);
     const [, rows, columns] = planes.shape;
-    const deep: Window = { size: [size[0], 1], strides: [strides[0], 1], dilations: [1, 1], margins: [margins[0], [0, 0]] };
+    const deep: Window = {
+      size: [size[0], 1],
+      strides: [strides[0], 1],
+      dilations: [1, 1],
+      margins: [margins[0], [0, 0]],
+    };
     const pooled = reduce(reshape(planes, [batch, depth, rows * columns, channels]), deep);
     return reshape(pooled, [batch, pooled.shape[1], rows, columns, channels]);
   };

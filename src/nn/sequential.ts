@@ -7,7 +7,12 @@ import { identity } from '../ops/identity.js';
 import { Layer, checkNoMode } from './layer.js';
 
 /** A step of {@link Sequential}: a layer, or a function such as `relu`. */
-export type Stage = ((x: AnyTensor) => AnyTensor) | { call(x: AnyTensor): AnyTensor };
+export type Stage =
+  | ((x: AnyTensor) => AnyTensor)
+  | {
+      /** Applies the layer. */
+      call(x: AnyTensor): AnyTensor;
+    };
 
 /** Layers and functions, each applied to the result of the one before. `D` is the dtype of the last result. */
 export class Sequential<D extends DType = 'float32'> extends Layer {

@@ -8,7 +8,13 @@ import { reshape } from './shape.js';
 export function neighbourSums(x: AnyTensor, radius: number): AnyTensor {
   const size = [sizeOf(x.shape.slice(0, -1)), x.shape[x.rank - 1]];
   const reach = Math.max(Math.min(radius, size[1] - 1), 0);
-  const input = raw.Pad({ input: reshape(x, size), paddings: [[0, 0], [reach, reach]] });
+  const input = raw.Pad({
+    input: reshape(x, size),
+    paddings: [
+      [0, 0],
+      [reach, reach],
+    ],
+  });
   const shifts = range(0, 2 * reach + 1).map((shift) => raw.Slice({ input, begin: [0, shift], size }));
   return reshape(addN(shifts), x.shape);
 }

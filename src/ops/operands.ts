@@ -1,6 +1,6 @@
 /** Checks and conversions that curated ops share. */
 import type { Attrs } from '../backend/attrs.js';
-import { isComplex, isDifferentiable, isFloat, isIndex, isInteger, type DType } from '../base/dtypes.js';
+import { isDifferentiable, isFloat, isIndex, isInteger, type DType } from '../base/dtypes.js';
 import { DTypeError, ShapeError } from '../base/errors.js';
 import { broadcastShapes, sameShape } from '../base/shapes.js';
 import { apply, type Input } from '../core/apply.js';
@@ -32,7 +32,6 @@ export interface Kind {
 export const ANY: Kind = { name: 'any', has: () => true };
 export const BOOL: Kind = { name: 'bool', has: (dtype) => dtype === 'bool' };
 export const FLOAT: Kind = { name: 'floating-point', has: isFloat };
-export const COMPLEX: Kind = { name: 'complex', has: isComplex };
 export const DIFFERENTIABLE: Kind = { name: 'floating-point or complex', has: isDifferentiable };
 export const REAL: Kind = { name: 'floating-point or integer', has: (dtype) => isFloat(dtype) || isInteger(dtype) };
 export const NUMERIC: Kind = { name: 'numeric', has: (dtype) => dtype !== 'bool' && dtype !== 'string' };

@@ -63,7 +63,7 @@ export function swapAxes<D extends DType>(x: Tensor<D>, first: number, second: n
   return transpose(x, range(0, x.rank).with(a, b).with(b, a));
 }
 
-export function checkRoomForAxis(subject: string, x: AnyTensor): void {
+function checkRoomForAxis(subject: string, x: AnyTensor): void {
   if (x.rank >= MAX_RANK) throw new ShapeError(subject, `the result would be past the limit of rank ${MAX_RANK}`);
 }
 

@@ -56,7 +56,7 @@ export function releaseEntry(entry: Entry): void {
 }
 
 /** The values that a gradient could flow from to one of `sources`. */
-export function dependents(entries: readonly Entry[], sources: readonly Value[]): Set<Value> {
+function dependents(entries: readonly Entry[], sources: readonly Value[]): Set<Value> {
   const reached = new Set(sources);
   for (const { inputs, outputs, tracked } of entries) {
     if (!tracked) continue;

@@ -1,4 +1,7 @@
-/** Generators for fast-check. They give plain data, so drawing and shrinking allocate nothing in the engine. */
+/**
+ * Generators for fast-check. They give plain data, so drawing and shrinking allocate nothing in the engine.
+ * @module
+ */
 import { createRequire } from 'node:module';
 // eslint-disable-next-line @typescript-eslint/ban-ts-comment
 /** @ts-ignore: the declarations must compile where this optional peer is absent. */

@@ -38,7 +38,7 @@ export function recordFrom<T>(subject: string, sources: readonly Value[], fn: ()
 }
 
 /** The backward pass, with a dense tensor for every source. */
-export function denseGradients(tape: Recording, pass: Pass): AnyTensor[] {
+function denseGradients(tape: Recording, pass: Pass): AnyTensor[] {
   return tape.backpropagate(pass).map((gradient, index) => {
     const source = pass.sources[index];
     return movedTo(gradient ? densify(gradient) : zerosOf(gradientSpec(source)), source.device);

@@ -4,19 +4,38 @@ import { expect, test } from 'vitest';
 import { expectClose, expectError, expectNoLeak } from '../support/checks.js';
 
 const logits = new Rng(0).normal([3, 5, 4], { dtype: 'float64' });
-const batch = { labels: [[0, 0, 1], [2, 1, -1], [1, 99, 3]], labelLengths: [3, 2, 1], logitLengths: [5, 4, 2], blank: 3 };
+const batch = {
+  labels: [
+    [0, 0, 1],
+    [2, 1, -1],
+    [1, 99, 3],
+  ],
+  labelLengths: [3, 2, 1],
+  logitLengths: [5, 4, 2],
+  blank: 3,
+};
 const loss = (x) => nn.ctcLoss({ logits: x, ...batch });
 
 test('counts the paths that spell the labels', () => {
   const even = (steps, labels) => nn.ctcLoss({ logits: zeros([1, steps, 2]), labels: [labels] }).item();
-  expectClose([even(2, [1]), even(3, [1, 1]), even(3, []), even(0, [])], [-Math.log(3 / 4), Math.log(8), Math.log(8), 0]);
+  expectClose(
+    [even(2, [1]), even(3, [1, 1]), even(3, []), even(0, [])],
+    [-Math.log(3 / 4), Math.log(8), Math.log(8), 0],
+  );
   expect([even(2, [1, 1]), even(0, [1])]).toEqual([Infinity, Infinity]);
 });
 
 test("has the value and the gradient of the engine's kernel", () => {
   const [expected, gradient] = raw.CTCLoss({
     inputs: logits.transpose([1, 0, 2]),
-    labels_indices: [[0, 0], [0, 1], [0, 2], [1, 0], [1, 1], [2, 0]],
+    labels_indices: [
+      [0, 0],
+      [0, 1],
+      [0, 2],
+      [1, 0],
+      [1, 1],
+      [2, 0],
+    ],
     labels_values: [0, 0, 1, 2, 1, 1],
     sequence_length: batch.logitLengths,
   });
@@ -28,7 +47,12 @@ test("has the value and the gradient of the engine's kernel", () => {
 test('has a right second order', () => checkGradients(loss, [logits], { order: 2 }));
 
 test('reads no padding, and takes classes that are ruled out', () => {
-  const x = tensor([[[0, 0, -Infinity], [NaN, NaN, NaN]]]);
+  const x = tensor([
+    [
+      [0, 0, -Infinity],
+      [NaN, NaN, NaN],
+    ],
+  ]);
   const total = (given) => nn.ctcLoss({ logits: given, labels: [[1]], logitLengths: [1] }).sum();
   expectClose([total(x), grad(total)(x)], [Math.LN2, 0.5, -0.5, 0, 0, 0, 0]);
 });
@@ -36,7 +60,11 @@ test('reads no padding, and takes classes that are ruled out', () => {
 test('takes its labels as arguments under jit and vmap, where a bad one gives NaN', () => {
   const f = (x, labels) => nn.ctcLoss({ logits: x, labels });
   const gradient = grad((x, labels) => f(x, labels).sum());
-  const [a, b, bad] = [[[1], [2], [3]], [[3], [3], [1]], [[1], [0], [4]]].map((rows) => tensor(rows, { dtype: 'int32' }));
+  const [a, b, bad] = [
+    [[1], [2], [3]],
+    [[3], [3], [1]],
+    [[1], [0], [4]],
+  ].map((rows) => tensor(rows, { dtype: 'int32' }));
   const compiled = jit(gradient);
   expectClose([compiled(logits, a), compiled(logits, b)], [gradient(logits, a), gradient(logits, b)]);
   expectClose(vmap((labels) => f(logits, labels))(stack([a, b])), [f(logits, a), f(logits, b)]);

@@ -8,7 +8,10 @@ const noise = (shape, dtype: any = 'float32') => rng.uniform(shape, { dtype });
 /** An image with one channel. */
 const picture = (rows, dtype: any = 'float32') => tensor(rows, { dtype }).expandDims({ axis: -1 });
 const rowsOf = (x) => x.squeeze({ axis: -1 }).toArray();
-const SIX = [[1, 2, 3], [4, 5, 6]];
+const SIX = [
+  [1, 2, 3],
+  [4, 5, 6],
+];
 const FILTERED = ['bilinear', 'bicubic', 'area', 'lanczos3', 'lanczos5'] as const;
 
 describe('resize', () => {
@@ -26,7 +29,10 @@ describe('resize', () => {
 
   test('interpolates a parabola exactly with the cubic filter', () => {
     const resized = image.resize(picture([[0, 1, 4, 9, 16, 25]]), [1, 12], { method: 'bicubic' });
-    expectClose(rowsOf(resized)[0].slice(4, 8), [1.75, 2.25, 2.75, 3.25].map((x) => x * x));
+    expectClose(
+      rowsOf(resized)[0].slice(4, 8),
+      [1.75, 2.25, 2.75, 3.25].map((x) => x * x),
+    );
   });
 
   test('copies the nearest pixel in any real dtype, also where a centre is on a border', () => {
@@ -64,7 +70,12 @@ describe('moving pixels', () => {
     expectClose(image.flipLeftRight(x), [3, 2, 1, 6, 5, 4]);
     expectClose(image.flipUpDown(x), [4, 5, 6, 1, 2, 3]);
     const turned = (turns) => JSON.stringify(rowsOf(image.rot90(x, { turns })));
-    expect([1, 2, -1, 4].map(turned)).toEqual(['[[3,6],[2,5],[1,4]]', '[[6,5,4],[3,2,1]]', '[[4,1],[5,2],[6,3]]', '[[1,2,3],[4,5,6]]']);
+    expect([1, 2, -1, 4].map(turned)).toEqual([
+      '[[3,6],[2,5],[1,4]]',
+      '[[6,5,4],[3,2,1]]',
+      '[[4,1],[5,2],[6,3]]',
+      '[[1,2,3],[4,5,6]]',
+    ]);
     expectError(() => image.rot90(x, { turns: 0.5 }), 'ARGUMENT', /whole number/);
   });
 
@@ -89,15 +100,38 @@ describe('moving pixels', () => {
 describe('colours', () => {
   test('convert, with a hue that goes round', () => {
     expectClose(image.rgbToHsv(tensor([0, 0.5, 1])), [7 / 12, 1, 1]);
-    expectClose(image.hsvToRgb(tensor([[19 / 12, 1, 1], [-5 / 12, 1, 1]])), [0, 0.5, 1, 0, 0.5, 1]);
-    expectClose(image.rgbToGrayscale(tensor([[1, 1, 1], [1, 0, 0]])), [1, 0.299]);
+    expectClose(
+      image.hsvToRgb(
+        tensor([
+          [19 / 12, 1, 1],
+          [-5 / 12, 1, 1],
+        ]),
+      ),
+      [0, 0.5, 1, 0, 0.5, 1],
+    );
+    expectClose(
+      image.rgbToGrayscale(
+        tensor([
+          [1, 1, 1],
+          [1, 0, 0],
+        ]),
+      ),
+      [1, 0.299],
+    );
     expectError(() => image.rgbToHsv(zeros([2, 2, 4])), 'SHAPE', /3 channels/);
   });
 
   test('a round trip has the gradient of the identity, at pure colours too', () => {
     const weights = tensor([1, 2, 3], { dtype: 'float64' });
     const gradient = grad((x: any) => image.hsvToRgb(image.rgbToHsv(x)).mul(weights).sum());
-    for (const pixel of [[0.2, 0.9, 0.4], [1, 0, 0], [1, 1, 0], [0, 1, 1], [0, 0, 1], [1, 0, 1]]) {
+    for (const pixel of [
+      [0.2, 0.9, 0.4],
+      [1, 0, 0],
+      [1, 1, 0],
+      [0, 1, 1],
+      [0, 0, 1],
+      [1, 0, 1],
+    ]) {
       expectClose(gradient(tensor(pixel, { dtype: 'float64' })), weights);
     }
   });
@@ -105,7 +139,10 @@ describe('colours', () => {
 
 describe('cropAndResize', () => {
   test('samples boxes, with a fill outside', () => {
-    const boxes = tensor([[0, 0, 1, 1], [0.5, 0.25, 0.5, 2]]);
+    const boxes = tensor([
+      [0, 0, 1, 1],
+      [0.5, 0.25, 0.5, 2],
+    ]);
     expectClose(image.cropAndResize(picture(SIX), boxes, 2, { fill: -1 }), [1, 3, 4, 6, 3, -1, 3, -1]);
     const two = stack([picture(SIX), picture(SIX).neg()]);
     expectClose(image.cropAndResize(two, boxes, 1), [3.5, 0]);
@@ -129,7 +166,11 @@ describe('cropAndResize', () => {
 });
 
 describe('warps', () => {
-  const shift = (by) => tensor([[1, 0, by], [0, 1, 0]]);
+  const shift = (by) =>
+    tensor([
+      [1, 0, by],
+      [0, 1, 0],
+    ]);
 
   test.each([
     [9, [3, 9, 9]],
@@ -138,7 +179,11 @@ describe('warps', () => {
   ])('fill %s', (fill: any, row) => expectClose(image.transform(picture([SIX[0]]), shift(2), { fill }), row));
 
   test('a projective matrix counts up to a factor, and each image may have its own', () => {
-    const matrix = tensor([[2, 0, 0], [0, 2, 0], [2, 0, 2]]);
+    const matrix = tensor([
+      [2, 0, 0],
+      [0, 2, 0],
+      [2, 0, 2],
+    ]);
     expectClose(image.transform(picture([[0, 6]]), matrix, { size: [1, 3] }), [0, 3, 4]);
     const row = picture([SIX[0]]);
     expectClose(image.transform(stack([row, row]), stack([shift(1), shift(-1)])), [2, 3, 0, 0, 1, 2]);
@@ -153,7 +198,13 @@ describe('warps', () => {
 
   test('the gradient of a half-pixel shift', () => {
     const total = (x, matrix) => image.transform(x, matrix, { size: [1, 2] }).sum();
-    const [ofImage, ofMatrix] = grad(total, { argnums: [0, 1] })(picture([[1, 2, 4], [1, 2, 4]]), shift(0.5));
+    const [ofImage, ofMatrix] = grad(total, { argnums: [0, 1] })(
+      picture([
+        [1, 2, 4],
+        [1, 2, 4],
+      ]),
+      shift(0.5),
+    );
     expectClose(ofImage, [0.5, 1, 0.5, 0, 0, 0]);
     expectClose(ofMatrix, [2, 0, 3, 0, 0, 0]);
   });
@@ -168,19 +219,25 @@ describe('warps', () => {
   });
 });
 
-test.each(Object.entries({
-  resize: (x) => image.resize(x, [3, 6], { method: 'bicubic' }),
-  rotate: (x) => image.rotate(x, x.mean(), { fill: 'edge' }),
-  cropAndResize: (x) => image.cropAndResize(x, tensor([[0.1, 0.2, 0.9, 0.7]]), 3),
-  patches: (x) => image.extractPatches(image.rot90(image.crop(x, 3)), { size: 2 }),
-  colours: (x) => image.rgbToGrayscale(image.hsvToRgb(x)),
-}))('the gradient of %s is the same under jit and vmap, and leaks nothing', (_, f) => {
+test.each(
+  Object.entries({
+    resize: (x) => image.resize(x, [3, 6], { method: 'bicubic' }),
+    rotate: (x) => image.rotate(x, x.mean(), { fill: 'edge' }),
+    cropAndResize: (x) => image.cropAndResize(x, tensor([[0.1, 0.2, 0.9, 0.7]]), 3),
+    patches: (x) => image.extractPatches(image.rot90(image.crop(x, 3)), { size: 2 }),
+    colours: (x) => image.rgbToGrayscale(image.hsvToRgb(x)),
+  }),
+)('the gradient of %s is the same under jit and vmap, and leaks nothing', (_, f) => {
   const gradient = grad((x: any) => f(x).square().sum());
   expectNoLeak(() => {
     const xs = noise([2, 4, 5, 3]);
     const expected = unstack(xs).map((x) => gradient(x));
     const compiled = jit(gradient);
-    expectClose(unstack(xs).map((x) => compiled(x)), expected, 1e-4);
+    expectClose(
+      unstack(xs).map((x) => compiled(x)),
+      expected,
+      1e-4,
+    );
     expectClose(vmap(gradient)(xs), expected, 1e-4);
     compiled.dispose();
   });

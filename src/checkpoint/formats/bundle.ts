@@ -12,7 +12,7 @@ import { checkBlocks } from './index-blocks.js';
 
 export const INDEX = '.index';
 /** The only shard of a checkpoint that we write. */
-export const DATA = '.data-00000-of-00001';
+const DATA = '.data-00000-of-00001';
 
 const SHARD = /^(\.data)?-\d{5}-of-\d{5}$/;
 const V1_PATTERN = /-\?{5}-of-\d{5}$/;

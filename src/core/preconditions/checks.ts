@@ -11,7 +11,7 @@ import type { Detour } from './precondition.js';
 
 type Inputs = readonly Value[];
 
-export const MAX_INT32 = 2 ** 31 - 1;
+const MAX_INT32 = 2 ** 31 - 1;
 
 export function nameOf(op: Op, index: number): string {
   return op.def.inputs.some(isList) ? `input ${index}` : op.def.inputs[index].name;

@@ -1,4 +1,7 @@
-/** Discrete Fourier transforms, as NumPy defines them. */
+/**
+ * Discrete Fourier transforms, as NumPy defines them.
+ * @module
+ */
 export { fftfreq, fftshift, ifftshift, rfftfreq, type FrequencyOptions } from './frequencies.js';
 export {
   fft,

@@ -30,7 +30,9 @@ export function checkedSize(subject: string, images: AnyTensor, size: PerAxis, c
   const elements = Math.max(count, 1) * sizeOf(sides) * images.shape[images.rank - 1];
   if (Math.max(...sides, ...sidesOf(images)) > LONGEST_SIDE || Math.max(elements, images.size) > MOST_ELEMENTS) {
     const limit = `${LONGEST_SIDE} pixels a side and ${MOST_ELEMENTS} elements`;
-    throw new ArgumentError(subject, `the images or the size ${sides.join(' x ')} are past the limit of ${limit}`, { images });
+    throw new ArgumentError(subject, `the images or the size ${sides.join(' x ')} are past the limit of ${limit}`, {
+      images,
+    });
   }
   return sides;
 }

@@ -1,4 +1,7 @@
-/** Functions of images, which are [..., height, width, channels]. Leading axes are a batch. */
+/**
+ * Functions of images, which are [..., height, width, channels]. Leading axes are a batch.
+ * @module
+ */
 export { hsvToRgb, rgbToGrayscale, rgbToHsv } from './color.js';
 export { crop, extractPatches, flipLeftRight, flipUpDown, rot90, type PatchOptions } from './rearrange.js';
 export { resize, type ResizeOptions } from './resize.js';

@@ -38,7 +38,11 @@ export function rot90<D extends DType>(images: Tensor<D>, options: { turns?: num
 }
 
 /** Cuts a rectangle of a height and width out of images. Unless `top` and `left` place it, it is in the middle. */
-export function crop<D extends DType>(images: Tensor<D>, size: PerAxis, options: { top?: number; left?: number } = {}): Tensor<D> {
+export function crop<D extends DType>(
+  images: Tensor<D>,
+  size: PerAxis,
+  options: { top?: number; left?: number } = {},
+): Tensor<D> {
   checkImages('crop', images, ANY);
   checkOptions('crop', options, ['top', 'left']);
   const sides = perAxis('crop', 'size', size, 2, 0);
@@ -47,7 +51,9 @@ export function crop<D extends DType>(images: Tensor<D>, size: PerAxis, options:
   checkInteger('crop', 'top', top, 0);
   checkInteger('crop', 'left', left, 0);
   if (top > spare[0] || left > spare[1]) {
-    throw new ShapeError('crop', `${sides.join(' x ')} pixels from row ${top} and column ${left} do not fit`, { images });
+    throw new ShapeError('crop', `${sides.join(' x ')} pixels from row ${top} and column ${left} do not fit`, {
+      images,
+    });
   }
   return asBatch(images, (input) => raw.Slice({ input, begin: [0, top, left, 0], size: [-1, ...sides, -1] }));
 }

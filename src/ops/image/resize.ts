@@ -34,7 +34,12 @@ function nearest(images: AnyTensor, size: number[]): AnyTensor {
   }, images);
 }
 
-function filtered(images: AnyTensor, size: number[], method: keyof typeof FILTERS | 'area', options: ResizeOptions): AnyTensor {
+function filtered(
+  images: AnyTensor,
+  size: number[],
+  method: keyof typeof FILTERS | 'area',
+  options: ResizeOptions,
+): AnyTensor {
   const { antialias = false, alignCorners = false } = options;
   if (method === 'area') return raw.ResizeArea({ images, size });
   if (method === 'bilinear' && !antialias) {
@@ -67,6 +72,9 @@ export function resize(images: AnyTensor, size: PerAxis, options: ResizeOptions 
     const run = (x: AnyTensor, to: number[]): AnyTensor => filtered(x, to, method, options);
     if (batch.dtype !== 'float64') return cast(run(cast(batch, 'float32'), sides), batch.dtype);
     // The kernels would round the pixels to float32.
-    return resizeBy(batch, sides.map((to, axis) => cast(matrixOf(run, batch.shape[axis + 1], to), 'float64')));
+    return resizeBy(
+      batch,
+      sides.map((to, axis) => cast(matrixOf(run, batch.shape[axis + 1], to), 'float64')),
+    );
   });
 }

@@ -1,4 +1,7 @@
-/** Linear algebra on the matrices in the last two axes. Leading axes are a batch. */
+/**
+ * Linear algebra on the matrices in the last two axes. Leading axes are a batch.
+ * @module
+ */
 export type { Factorable } from './checks.js';
 export { cross } from './cross.js';
 export {

@@ -8,7 +8,7 @@ import { aligned } from './elementwise.js';
 import { batching, batchingAll, withBatch, type BatchCall, type BatchRule, type Mapped } from './rule.js';
 
 /** An example's axis as the batch has it. One counted from the end stays as it is. */
-export function pastBatch(axis: number, rank: number): number {
+function pastBatch(axis: number, rank: number): number {
   // One that is out of range must stay so, and not become the batch axis.
   return axis >= 0 ? axis + 1 : axis < -rank ? axis - 1 : axis;
 }
