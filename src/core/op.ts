@@ -73,8 +73,6 @@ export class Op {
 
   /** Checks a call's dtypes and attrs, and encodes the attrs with those that follow from the inputs. */
   encode(inputs: readonly Value[], attrs: Attrs): EncodedAttrs {
-    // A graph would try to allocate a list of outputs of any length.
-    this.outputCount(attrs);
     const complete: Record<string, unknown> = { ...attrs };
     const groups = this.group(this.def.inputs, inputs, attrs);
     this.def.inputs.forEach((arg, index) => {
@@ -88,6 +86,8 @@ export class Op {
     });
     const missing = this.def.attrs.find((attr) => !attr.optional && complete[attr.name] === undefined);
     if (missing) throw new ArgumentError(this.name, `the attr ${missing.name} is required`);
+    // A graph would try to allocate a list of outputs of any length.
+    this.outputCount(attrs);
     return Object.entries(complete).map(([name, value]) => [name, this.encodeOne(name, value, inputs)]);
   }
 

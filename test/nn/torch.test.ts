@@ -8,7 +8,8 @@ import { expectClose, expectNoLeak } from '../support/checks.js';
 const cases = JSON.parse(readFileSync(new URL('torch.json', import.meta.url), 'utf8'));
 const dtype = 'float64';
 
-const layer = (make) => ({ make, run: (model, { x, ...options }) => model.call(x, options) });
+const call = (model, { x, ...options }) => (Object.keys(options).length > 0 ? model.call(x, options) : model.call(x));
+const layer = (make) => ({ make, run: call });
 const pooling = (pool, options) => ({ run: (_, { x }) => pool(x, options) });
 const loss = (fn, options = () => ({})) => ({ run: (_, inputs) => fn({ ...inputs, ...options() }) });
 const weighted = () => ({ smoothing: 0.1, weights: tensor([0.5, 2, 1], { dtype }) });

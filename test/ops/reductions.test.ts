@@ -167,7 +167,7 @@ test.each([
   [() => tf.all(table()), 'must be bool'],
   [() => softmax(tensor(1)), 'out of range for rank 0'],
   [() => logsumexp(table().cast('int32')), 'must be floating-point'],
-  [() => cumsum(table(), { axis: [0, 1] }), 'cumsum: axis 0,1 is out of range'],
+  [() => cumsum(table(), { axis: [0, 1] }), 'cumsum: axis \\[ 0, 1 \\] is out of range'],
   [() => cumprod(table(), { reverse: 'yes' }), 'reverse must be'],
   [() => argmax(zeros([2, 0]), { axis: 1 }), 'an empty axis'],
   [() => argmin(table(), { axis: [0, 1] }), 'one axis'],
