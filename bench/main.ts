@@ -51,13 +51,11 @@ const options = program
     new Option('-c, --contestants <names...>', 'whom to time').choices(namesOf(CONTESTANTS)).conflicts('peers'),
   )
   .addOption(new Option('-p, --probes <names...>', 'the probes to run').choices([...PROBES, ...LONG_PROBES, 'all']))
-  .option('--rounds <count>', 'timed windows for each contestant', positive, 7)
-  .option('--window <seconds>', 'the length of a window', positive, 0.1)
+  .option('--rounds <count>', 'timed windows for each contestant', positive, 24)
+  .option('--window <seconds>', 'the length of a window', positive, 0.05)
   .option('--warmup <seconds>', 'untimed running before the first window', positive, 0.4)
   .addOption(
-    new Option('--statistic <name>', 'how windows become one figure; best suits a busy machine')
-      .choices(Object.keys(STATISTICS))
-      .default('median'),
+    new Option('--statistic <name>', 'how windows become one figure').choices(Object.keys(STATISTICS)).default('best'),
   )
   .option('--json <file>', 'also write every window, loss and target there')
   .addOption(

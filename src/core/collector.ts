@@ -24,7 +24,7 @@ export interface Tie {
 const MEBIBYTE = 1 << 20;
 const LEAST_BYTES = 96 * MEBIBYTE;
 const MOST_BYTES = 384 * MEBIBYTE;
-const BYTES_PER_SWEEP_MILLISECOND = 16 * MEBIBYTE;
+const BYTES_PER_SWEEP_MILLISECOND = 4 * MEBIBYTE;
 const LEAST_TIES = 20_000;
 
 export const collector = { automatic: true, sweeps: 0 };
