@@ -7,7 +7,7 @@ import type { Program, Slot } from './program.js';
 type Backward = (gradient: Slot, wanted: boolean) => Slot;
 
 const CONVOLUTION = { strides: [1, 1, 1, 1], padding: 'SAME' };
-const POOLING = { ksize: [1, 2, 2, 1], strides: [1, 2, 2, 1], padding: 'VALID' };
+export const POOLING = { ksize: [1, 2, 2, 1], strides: [1, 2, 2, 1], padding: 'VALID' };
 
 /** Adds the calls that find the mean cross-entropy, and its gradient for each of the variables. */
 export function lossAndGradients(program: Program, variables: Slot[], [images, labels]: RawArray[]): [Slot, Slot[]] {

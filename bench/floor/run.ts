@@ -4,6 +4,8 @@ import type { GraphOutput, Pointer } from '../../src/backend/drivers/driver.js';
 import { Graph } from '../../src/backend/graph.js';
 import { deleteHandle } from '../../src/backend/handles.js';
 import { Kernel } from '../../src/backend/kernel.js';
+import { maxPoolGradient, usesOneDnn } from '../../src/backend/one-dnn.js';
+import { POOLING } from './network.js';
 import { kernelOf, type Call, type Program, type Slot } from './program.js';
 
 type Form = (program: Program, result: Slot) => () => void;
@@ -18,7 +20,8 @@ const eager: Form = ({ calls }, result) => {
   lastUse.delete(result);
   const plan = calls.map((call) => ({
     ...call,
-    kernel: kernelOf(call),
+    // The kernels that tapeflow picks.
+    kernel: call.op === 'MaxPoolGrad' && usesOneDnn() ? maxPoolGradient(POOLING, undefined) : kernelOf(call),
     spent: [...lastUse.keys()].filter((slot) => lastUse.get(slot) === call),
   }));
   return () => {

@@ -1,9 +1,8 @@
 /** Other kernels that give an eager op's result sooner than its own. A graph gets the like from the engine's rewrites. */
-import { encodeAttr, type Attrs, type EncodedAttrs } from '../backend/attrs.js';
+import type { Attrs } from '../backend/attrs.js';
 import type { Pointer } from '../backend/drivers/driver.js';
-import { deleteHandle } from '../backend/handles.js';
 import { Kernel } from '../backend/kernel.js';
-import { usesOneDnn } from '../backend/one-dnn.js';
+import { maxPoolGradient, usesOneDnn } from '../backend/one-dnn.js';
 import { sizeOf, type Shape } from '../base/shapes.js';
 import { opNamed, type Op } from './op.js';
 import type { ConcreteValue, Value } from './value.js';
@@ -34,10 +33,6 @@ const smallProduct: Maker = (op, inputs, attrs, device) => {
   return { kernels: [kernel], run: (values) => (values.every(isSmallMatrix) ? kernel.run(values) : undefined) };
 };
 
-/**
- * oneDNN's gradient needs notes from its own forward pass, so the engine uses it only in graphs. Pooling again for the
- * notes is still many times quicker than the plain kernel.
- */
 const poolGradient: Maker = (op, _, attrs, device) => {
   const { padding, data_format } = op.withDefaults(attrs);
   const [ksize, strides] = [[...(attrs.ksize as Shape)], [...(attrs.strides as Shape)]];
@@ -45,31 +40,10 @@ const poolGradient: Maker = (op, _, attrs, device) => {
   // It may send the gradient of a window of -Infinity into a margin.
   const hasMargins = ([input, pooled]: readonly Value[]): boolean =>
     [1, 2].some((axis) => (pooled.shape[axis] - 1) * strides[axis] + ksize[axis] > input.shape[axis]);
-  const encoded: EncodedAttrs = (
-    [
-      ['T', 'type', 'float32'],
-      ['ksize', 'list(int)', ksize],
-      ['strides', 'list(int)', strides],
-      ['padding', 'string', padding],
-      ['workspace_enabled', 'bool', true],
-      ['_kernel', 'string', 'MklNameChangeOp'],
-    ] as const
-  ).map(([name, type, value]) => [name, encodeAttr(op.name, name, type, value)]);
-  const forward = new Kernel('_MklNativeMaxPool', encoded, 2, device, op.name);
-  const backward = new Kernel('_MklNativeMaxPoolGrad', encoded, 1, device, op.name);
-  return {
-    kernels: [forward, backward],
-    run(inputs) {
-      if (isSmall(inputs[0]) || hasMargins(inputs) || !inputs[0].device?.startsWith('CPU')) return undefined;
-      const [pooled, notes] = forward.run([inputs[0]]);
-      deleteHandle(pooled);
-      try {
-        return backward.run([...inputs, { handle: notes, dtype: 'uint8', shape: [] }]);
-      } finally {
-        deleteHandle(notes);
-      }
-    },
-  };
+  const { kernels, run } = maxPoolGradient({ ksize, strides, padding }, device);
+  const suits = (inputs: readonly Value[]): boolean =>
+    !isSmall(inputs[0]) && !hasMargins(inputs) && inputs[0].device?.startsWith('CPU') === true;
+  return { kernels, run: (inputs) => (suits(inputs) ? run(inputs) : undefined) };
 };
 
 const MAKERS = new Map([
