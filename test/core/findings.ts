@@ -15,6 +15,13 @@ const coins = () => ({
   counts: f(1),
   probs: tensor([0.5]),
 });
+const cropped = () => ({
+  grads: f(1, 2, 1, 2),
+  box_ind: [0],
+  image_size: [2, 2, 4, 2],
+  method: 'nearest',
+  T: 'float32',
+});
 const warp = () => ({ images: f(1, 2, 2, 1), transforms: f(1, 8), output_shape: [1, 1], interpolation: 'NEAREST' });
 
 // prettier-ignore
@@ -58,5 +65,9 @@ export const FINDINGS: Finding[] = [
   ['StatelessRandomPoisson', 'a huge rate', () => ({ shape: [1], seed: [1, 2], lam: tensor([1e30]), dtype: 'int32' }), /lam of \w+ must be at most/],
   ['StatefulRandomBinomial', 'NaN trials', () => ({ ...coins(), counts: tensor([NaN]) }), /counts of \w+ must be at most/],
   ['StatefulRandomBinomial', 'an int64 shape', () => ({ ...coins(), shape: of('int64', 1) }), /shape must be int32/],
+  ['CropAndResizeGradImage', 'NaN boxes', () => ({ ...cropped(), boxes: f(1, 4).mul(NaN) }), /boxes of \w+ must be finite/],
+  ['CropAndResizeGradImage', 'boxes that overflow', () => ({ ...cropped(), boxes: f(1, 4).mul(3e38) }), /boxes of \w+ must be finite/],
+  ['CropAndResizeGradImage', 'a vector of no boxes', () => ({ ...cropped(), boxes: f(0), box_ind: of('int32', 0, 4) }), /boxes must have shape/],
+  ['RFFT3D', 'two precisions', () => ({ input: f(2, 1, 3), fft_length: [2, 1, 3], Tcomplex: 'complex128' }), /precision of its input/],
   ['DebugNanCount', 'a gate', () => ({ input: f(2), tensor_name: 'x:0', gated_grpc: true }), /gated_grpc is not supported/],
 ];

@@ -4,7 +4,7 @@ import { checkChoice } from '../../base/options.js';
 import type { Op } from '../op.js';
 import type { Value } from '../value.js';
 import { attrOf, integersAt, isEmpty, needRank, needShape, refuse, sizesAt, zerosOf } from './checks.js';
-import type { Detour, Preconditions } from './precondition.js';
+import type { Detour, Precondition, Preconditions } from './precondition.js';
 
 /** Kernels keep a table with an entry for each row, column or box, and abort if there is no memory for it. */
 const LONGEST_TABLE = 2 ** 24;
@@ -22,7 +22,27 @@ function checkResizeGradient(inputs: readonly Value[], _: Attrs, op: Op): Detour
   if (inputs.some(isEmpty)) return zerosOf(op, inputs, shape, dtype);
 }
 
+/** More than any side's pixels. A power of two, so that scaling by it and back changes nothing. */
+const HEADROOM = 2 ** 40;
+
+/** The kernels index an image with coordinates that are NaN, or that become so by overflowing. */
+const cropping =
+  (index: number): Precondition =>
+  (inputs, attrs, op) => {
+    needShape(op, inputs, index, [-1, 4]);
+    needShape(op, inputs, index + 1, [inputs[index].shape[0]]);
+    return (steps) => {
+      const scale = steps.constant(HEADROOM, 'float32');
+      const message = `the boxes of ${op.name} must be finite, and not huge`;
+      const scaled = steps.one('CheckNumerics', [steps.one('Mul', [inputs[index], scale])], { message });
+      return steps.all(op, inputs.with(index, steps.one('RealDiv', [scaled, scale])), attrs);
+    };
+  };
+
 export const IMAGES: Preconditions = {
+  'CropAndResize CropAndResizeGradImage': cropping(1),
+  CropAndResizeGradBoxes: cropping(2),
+
   // The kernel only logs an unknown mode, and leaves its result unwritten.
   'ImageProjectiveTransformV2 ImageProjectiveTransformV3'(_, attrs, op) {
     checkChoice(op.name, 'interpolation', attrs.interpolation, ['NEAREST', 'BILINEAR']);

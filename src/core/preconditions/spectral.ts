@@ -1,18 +1,26 @@
 /** Fourier transforms. */
+import type { EngineDType } from '../../base/dtypes.js';
+import { DTypeError } from '../../base/errors.js';
 import { attrOf, isEmpty, needRank, sizesAt, zerosOf } from './checks.js';
 import type { Precondition, Preconditions } from './precondition.js';
+
+const DOUBLE = /float64|complex128/;
 
 const real =
   (axes: number): Precondition =>
   (inputs, attrs, op) => {
     needRank(op, inputs, 0, axes, Infinity);
     const lengths = sizesAt(op, inputs, 1, axes, 1);
+    const isInverse = op.name.startsWith('I');
+    const result = attrOf<EngineDType>(op, attrs, isInverse ? 'Treal' : 'Tcomplex');
+    // XLA would read the one as the other.
+    if (DOUBLE.test(inputs[0].dtype) !== DOUBLE.test(result))
+      throw new DTypeError(op.name, `its result, ${result}, must have the precision of its input`, inputs);
     if (!isEmpty(inputs[0])) return;
     // The kernel would leave its result unwritten.
-    const isInverse = op.name.startsWith('I');
     const shape = [...inputs[0].shape.slice(0, -axes), ...lengths];
     if (!isInverse) shape[shape.length - 1] = Math.floor(lengths[axes - 1] / 2) + 1;
-    return zerosOf(op, inputs, shape, attrOf(op, attrs, isInverse ? 'Treal' : 'Tcomplex'));
+    return zerosOf(op, inputs, shape, result);
   };
 
 export const SPECTRAL: Preconditions = {
