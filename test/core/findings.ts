@@ -69,5 +69,7 @@ export const FINDINGS: Finding[] = [
   ['CropAndResizeGradImage', 'boxes that overflow', () => ({ ...cropped(), boxes: f(1, 4).mul(3e38) }), /boxes of \w+ must be finite/],
   ['CropAndResizeGradImage', 'a vector of no boxes', () => ({ ...cropped(), boxes: f(0), box_ind: of('int32', 0, 4) }), /boxes must have shape/],
   ['RFFT3D', 'two precisions', () => ({ input: f(2, 1, 3), fft_length: [2, 1, 3], Tcomplex: 'complex128' }), /precision of its input/],
+  ['ComplexAbs', 'two precisions', () => ({ x: of('complex64', 2), Tout: 'float64' }), /precision of its input/],
+  ['TanhGrad', 'an empty gradient', () => ({ y: f(), dy: f(2, 0) }), /must have the same shape/],
   ['DebugNanCount', 'a gate', () => ({ input: f(2), tensor_name: 'x:0', gated_grpc: true }), /gated_grpc is not supported/],
 ];

@@ -5,7 +5,7 @@ import { sweepFunctions, sweepOps, type Report } from './sweep.js';
 import { validCalls } from './valid-calls.js';
 
 const { seed, calls, only, part } = program
-  .option('--seed <text>', 'decides every call', '3')
+  .option('--seed <text>', 'decides every call', '5')
   .option('--calls <count>', 'for each op, and for each example of a function', Number, 80)
   .option('--only <pattern>', 'sweep the ops and functions whose names match', (text) => new RegExp(text))
   .addOption(new Option('--part <part>', 'sweep only one part').choices(['ops', 'functions']))

@@ -2,7 +2,7 @@
 import type { Attrs } from '../../backend/attrs.js';
 import { isList } from '../../backend/op-defs.js';
 import type { EngineDType } from '../../base/dtypes.js';
-import { ShapeError, TraceError } from '../../base/errors.js';
+import { DTypeError, ShapeError, TraceError } from '../../base/errors.js';
 import { formatShape, isKnown, type Shape } from '../../base/shapes.js';
 import { readIntegers } from '../integers.js';
 import type { Op } from '../op.js';
@@ -52,6 +52,15 @@ export function needRank(op: Op, inputs: Inputs, index: number, least: number, m
 export function needShape(op: Op, inputs: Inputs, index: number, shape: Shape): void {
   if (shapesAgree(inputs[index].shape, shape)) return;
   refuse(op, inputs, `${nameOf(op, index)} must have shape ${formatShape(shape).replaceAll('-1', '?')}`);
+}
+
+const isDouble = (dtype: EngineDType): boolean => dtype === 'float64' || dtype === 'complex128';
+
+/** The result's dtype, which an attr gives. XLA would read an input of another precision as if it had that one. */
+export function needPrecision(op: Op, inputs: Inputs, attrs: Attrs, attr: string): EngineDType {
+  const result = attrOf<EngineDType>(op, attrs, attr);
+  if (isDouble(inputs[0].dtype) === isDouble(result)) return result;
+  throw new DTypeError(op.name, `${attr} must have the precision of its input, and not be ${result}`, inputs);
 }
 
 /** The elements of an input that gives sizes or axes. Under jit it must be a constant, or it could not be checked. */

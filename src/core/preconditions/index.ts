@@ -1,6 +1,7 @@
 /** The one table of guards against calls that would abort the process, or give garbage with no error. */
 import { CHOICES } from './choices.js';
 import { CONVOLUTIONS } from './convolutions.js';
+import { ELEMENTWISE } from './elementwise.js';
 import { FILES } from './files.js';
 import { IMAGES } from './images.js';
 import { MATRICES } from './matrices.js';
@@ -17,6 +18,7 @@ import { VARIABLES } from './variables.js';
 const TOPICS: readonly Preconditions[] = [
   CHOICES,
   CONVOLUTIONS,
+  ELEMENTWISE,
   FILES,
   IMAGES,
   MATRICES,

@@ -1,10 +1,6 @@
 /** Fourier transforms. */
-import type { EngineDType } from '../../base/dtypes.js';
-import { DTypeError } from '../../base/errors.js';
-import { attrOf, isEmpty, needRank, sizesAt, zerosOf } from './checks.js';
+import { isEmpty, needPrecision, needRank, sizesAt, zerosOf } from './checks.js';
 import type { Precondition, Preconditions } from './precondition.js';
-
-const DOUBLE = /float64|complex128/;
 
 const real =
   (axes: number): Precondition =>
@@ -12,10 +8,7 @@ const real =
     needRank(op, inputs, 0, axes, Infinity);
     const lengths = sizesAt(op, inputs, 1, axes, 1);
     const isInverse = op.name.startsWith('I');
-    const result = attrOf<EngineDType>(op, attrs, isInverse ? 'Treal' : 'Tcomplex');
-    // XLA would read the one as the other.
-    if (DOUBLE.test(inputs[0].dtype) !== DOUBLE.test(result))
-      throw new DTypeError(op.name, `its result, ${result}, must have the precision of its input`, inputs);
+    const result = needPrecision(op, inputs, attrs, isInverse ? 'Treal' : 'Tcomplex');
     if (!isEmpty(inputs[0])) return;
     // The kernel would leave its result unwritten.
     const shape = [...inputs[0].shape.slice(0, -axes), ...lengths];
