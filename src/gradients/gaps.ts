@@ -1,7 +1,8 @@
 /**
- * Ties among eigenvalues or singular values. The vectors of tied values turn freely among themselves, and the rules hold
- * them still. That is right for a function of the values alone, or of the space that those vectors span. A function of
- * both, such as V f(Λ) Vᴴ, has a derivative that its cotangents do not determine, and gets NaN.
+ * Ties among eigenvalues or singular values. The vectors of tied values turn freely among themselves, and reverse mode
+ * holds them still. That is right for a function of the values alone, or of the space that those vectors span. A function
+ * of both, such as V f(Λ) Vᴴ, has a derivative that its cotangents do not determine, and gets NaN. Forward mode cannot
+ * know what will be made of the vectors, so their tangents are NaN.
  */
 import { isTracked } from '../core/dispatch.js';
 import type { AnyTensor } from '../core/tensor.js';
@@ -30,6 +31,19 @@ export function reciprocalUnless(skipped: AnyTensor, x: AnyTensor): AnyTensor {
   return where(skipped, 0, div(1, where(skipped, 1, x)));
 }
 
+let tangentsHeldStill = false;
+
+/** Runs a factorisation whose tied vectors will only be used together, so forward mode may hold them still too. */
+export function holdingTiesStill<T>(factorise: () => T): T {
+  const previous = tangentsHeldStill;
+  tangentsHeldStill = true;
+  try {
+    return factorise();
+  } finally {
+    tangentsHeldStill = previous;
+  }
+}
+
 /** At a tie it gives 0, or NaN if `coupling` is not 0 there. That defaults to the numerator. */
 type Division = (numerator: AnyTensor, gaps: AnyTensor, coupling?: AnyTensor | null) => AnyTensor;
 
@@ -40,22 +54,27 @@ export function gapDivision(values: AnyTensor, cotangents: AnyTensor[]): Divisio
   return (numerator, gaps, coupling) => {
     const tied = lessEqual(sizeOf(gaps), smallestGap);
     const undefinedAt = logicalAnd(tied, greater(sizeOf(coupling ?? numerator), noise));
-    // Added, since forward mode needs a rule that is linear in the cotangent.
-    const alarm = asDType(where(undefinedAt, NaN, 0), numerator.dtype);
-    return add(mul(numerator, reciprocalUnless(tied, gaps)), alarm);
+    // The last step drops this NaN. Forward mode takes the steps backwards, and so keeps it.
+    const factor = where(tied, tangentsHeldStill ? 0 : NaN, reciprocalUnless(tied, gaps));
+    return where(tied, asDType(where(undefinedAt, NaN, 0), numerator.dtype), mul(numerator, factor));
   };
 }
 
 /**
- * The gradient from a cotangent of the vectors is itself a function of both values and vectors, which forward mode
- * would not notice. So where it will be differentiated, and values tie, this adds a 0 whose slope is NaN.
+ * A gradient is itself a function of both values and vectors, unless it comes from a constant cotangent of the values
+ * alone. So where it will be differentiated, and values tie, this multiplies it by a 1 whose slope is NaN.
  */
-export function withCurvatureAlarm(gradient: AnyTensor, values: AnyTensor): AnyTensor {
-  if (!isTracked(values.value)) return gradient;
+export function withCurvatureAlarm(
+  gradient: AnyTensor,
+  values: AnyTensor,
+  ofValues: AnyTensor | null,
+  ofVectors: AnyTensor | null,
+): AnyTensor {
+  if (!isTracked(values.value) || !(ofVectors || (ofValues && isTracked(ofValues.value)))) return gradient;
   const equals = cast(lessEqual(sizeOf(differences(values)), smallestGapOf(values)), 'int32');
   const hasTie = greater(sum(equals, { axis: [-2, -1] }), columnsOf(values));
   const one = add(realPart(sum(sub(values, stopGradient(values)), { axis: -1 })), 1);
   // At 1, acos is 0 and infinitely steep, so the slope of its square is 0 * Infinity.
   const alarm = where(hasTie, square(acos(where(hasTie, one, 0))), 0);
-  return add(gradient, asFactor(asDType(alarm, gradient.dtype)));
+  return mul(gradient, asFactor(asDType(add(alarm, 1), gradient.dtype)));
 }

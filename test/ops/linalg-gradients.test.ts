@@ -74,36 +74,78 @@ describe('at tied values', () => {
   };
   const real = (x) => raw.Real({ input: x, Tout: 'float64' });
 
-  test.each(
-    Object.entries({
-      'the sum of the eigenvalues': (a) => sum(linalg.eigvalsh(a)),
-      'the nuclear norm': (a) => linalg.norm(a, { ord: 'nuc' }),
-      'the largest singular value': (a) => linalg.norm(a, { ord: 2 }),
-      'the square of a value that is not tied': (a) => slice(linalg.eigvalsh(a), -1).square(),
-      'the sum of the eigenvalues of a general matrix': (a) => real(sum(linalg.eigvals(a))),
-      'the square root': linalg.sqrtm,
-      'the pseudo-inverse': linalg.pinv,
-    }),
-  )('%s has two orders', (_, f) => checkGradients(f, [tied()], { order: 2 }));
+  test.each(Object.entries({ 'the square root': linalg.sqrtm, 'the pseudo-inverse': linalg.pinv }))(
+    '%s has two orders',
+    (_, f) => checkGradients(f, [tied()], { order: 2 }),
+  );
 
-  test.each(
-    Object.entries({
-      'the eigenvector of a value that is not tied': (a) => projector(linalg.eigh(a)[1], '3:'),
-      'the tied eigenspace': (a) => projector(linalg.eigh(a)[1], ':3'),
-      'the singular vector of a value that is not tied': (a) => projector(linalg.svd(a)[0], ':1'),
-      'the sum of the squared singular values': (a) => sum(linalg.svdvals(a).square()),
-      'the sum of the squared eigenvalues': (a) => sum(linalg.eigvalsh(a).square()),
-      'the polar factor': (a) => {
-        const [u, , vh] = linalg.svd(a);
-        return matmul(u, vh);
-      },
-    }),
-  )('%s has a gradient, and NaN for a second derivative', (name, f) => {
-    checkGradients(f, [tied()], { order: 1 });
-    const total = (a) => sum(f(a).sin());
-    const direction = sample([4, 4], 'float64', 3);
-    if (!name.includes('squared')) expect(hasNaN(hvp(total, tied(), direction))).toBe(true);
-    expect(hasNaN(grad((a) => sum(grad(total)(a).mul(direction)))(tied()))).toBe(true);
+  const weighed = (x) => sum(x.mul(sample([4, 4], 'float64', 5)));
+  const rebuilt = (f) => ({
+    eigh: (a) => {
+      const [values, vectors] = linalg.eigh(a);
+      return weighed(matmul(vectors.mul(f(values)), transposed(vectors)));
+    },
+    svd: (a) => {
+      const [u, s, vh] = linalg.svd(a);
+      return weighed(matmul(u.mul(f(s)), vh));
+    },
+    eig: (a) => {
+      const [values, vectors] = linalg.eig(a);
+      return weighed(real(matmul(vectors.mul(f(values)), linalg.inv(vectors))));
+    },
+  });
+  const spectra = { eigh: linalg.eigvalsh, svd: linalg.svdvals, eig: (a) => real(linalg.eigvals(a)) };
+  const each = (what, functions, modes) => Object.entries(functions).map(([by, f]) => [`${what} by ${by}`, f, modes]);
+  const ofValues = (f) => Object.fromEntries(Object.entries(spectra).map(([by, of]) => [by, (a) => f(of(a))]));
+
+  // R is reverse mode and F forward, the outermost first.
+  const LINEAR = ['R', 'F', 'RR', 'FR'];
+  const FIRST = ['R', 'F'];
+  test.each([
+    ...each('the sum of the values', ofValues(sum), LINEAR),
+    ['the spectral norm', (a) => linalg.norm(a, { ord: 2 }), LINEAR],
+    ['the square of a value that is not tied', (a) => slice(linalg.eigvalsh(a), -1).square(), FIRST],
+    ...each(
+      'the sum of their squares',
+      ofValues((values) => sum(values.square())),
+      FIRST,
+    ),
+    ...each(
+      'a function that is flat at the tie',
+      ofValues((values) => sum(values.sub(2).square())),
+      FIRST,
+    ),
+    ['the eigenvector of a value that is not tied', (a) => weighed(projector(linalg.eigh(a)[1], '3:')), FIRST],
+    ['the singular vector of a value that is not tied', (a) => weighed(projector(linalg.svd(a)[0], ':1')), FIRST],
+    ['the tied eigenspace', (a) => weighed(projector(linalg.eigh(a)[1], ':3')), ['R']],
+    ['the polar factor', (a) => (([u, , vh]) => weighed(matmul(u, vh)))(linalg.svd(a)), ['R']],
+    ...each(
+      'the matrix itself',
+      rebuilt((values) => values),
+      [],
+    ),
+    ...each(
+      'a logarithm that is 0 at the tie',
+      rebuilt((values) => values.div(2).log()),
+      [],
+    ),
+  ])('%s has the right derivative or NaN, in every mode', (_, f, rightIn) => {
+    // The second direction leaves the tied values as they are to first order.
+    const across = outer(f64([1, 0, 0, 0]), f64([0, 1, 0, 0]));
+    for (const [point, direction] of [
+      [tied(), sample([4, 4], 'float64', 3)],
+      [linalg.diag(f64([2, 2, 2, 5])), across.add(transposed(across))],
+    ]) {
+      const along = { R: (g) => (a) => sum(grad(g)(a).mul(direction)), F: (g) => (a) => jvp(g, a, direction)[1] };
+      const step = 1e-4;
+      const [before, at, after] = [-step, 0, step].map((t) => f(point.add(direction.mul(t))).item());
+      const estimates = [(after - before) / (2 * step), (after - 2 * at + before) / step ** 2];
+      for (const modes of ['R', 'F', 'RR', 'FR', 'RF', 'FF']) {
+        const found = [...modes].reduceRight((g, mode) => along[mode](g), f)(point);
+        if (rightIn.includes(modes)) expectNear(found, estimates[modes.length - 1], 1e-5);
+        else expect(found.item(), modes).toBeNaN();
+      }
+    }
   });
 
   test.each(
@@ -119,8 +161,13 @@ describe('at tied values', () => {
   });
 
   test('a singular value of 0 ties with those that a tall matrix lacks', () => {
-    expect(hasNaN(hessian((a) => sum(linalg.svdvals(a).square()))(ofRank(1, 3, 2)))).toBe(true);
+    const squares = (a) => sum(linalg.svdvals(a).square());
+    expect(hasNaN(hessian(squares)(ofRank(1, 3, 2)))).toBe(true);
+    expect(hasNaN(hvp(squares, ofRank(1, 3, 2), sample([3, 2])))).toBe(true);
   });
+
+  test('a lone singular value of 0 leaves the null vector of a square matrix its derivatives', () =>
+    checkGradients((a) => projector(transposed(linalg.svd(a)[2]), '2:'), [ofRank(2, 3)], { order: 1 }));
 
   test('a tie spoils the second derivative of no other matrix in the batch', () => {
     const total = (a) => sum(projector(linalg.eigh(a)[1], '3:').sin());

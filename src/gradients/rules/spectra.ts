@@ -1,5 +1,6 @@
 /** Eigenvalues and singular values, and their vectors. */
 import { isComplex } from '../../base/dtypes.js';
+import { isTracked } from '../../core/dispatch.js';
 import type { AnyTensor } from '../../core/tensor.js';
 import { add, addN, mul, sub } from '../../ops/arithmetic.js';
 import { lessEqual } from '../../ops/comparison.js';
@@ -12,7 +13,7 @@ import { rowsOf, timesAdjoint, windowOf } from '../../ops/matrices.js';
 import { raw } from '../../ops/raw.js';
 import { mean } from '../../ops/reduce.js';
 import { thinCotangent } from '../full-basis.js';
-import { differences, gapDivision, reciprocalUnless, sizeOf, withCurvatureAlarm } from '../gaps.js';
+import { differences, gapDivision, holdingTiesStill, reciprocalUnless, sizeOf, withCurvatureAlarm } from '../gaps.js';
 import { rule, type AnyRule } from '../rule.js';
 
 const skewPart = (x: AnyTensor): AnyTensor => mul(sub(x, adjoint(x)), 0.5);
@@ -41,9 +42,9 @@ function hermitianEigenGradient(e: AnyTensor, v: AnyTensor, ge: AnyTensor | null
     const inV = adjointTimes(v, isComplex(v.dtype) ? withPhaseFixed(gv, v) : gv);
     const divide = gapDivision(e, ge ? [gv, asRow(ge)] : [gv]);
     const turn = divide(offDiagonal(skewPart(inV)), differences(e), ge && couplingOf(ge, [inV]));
-    terms.push(withCurvatureAlarm(product(v, turn), e));
+    terms.push(product(v, turn));
   }
-  const whole = timesAdjoint(addN(terms), v);
+  const whole = withCurvatureAlarm(timesAdjoint(addN(terms), v), e, ge, gv);
   // The kernel reads the lower triangle for both.
   return lowerHalf(add(whole, adjoint(whole)));
 }
@@ -56,10 +57,13 @@ function eigenGradient(e: AnyTensor, v: AnyTensor, ge: AnyTensor | null, gv: Any
   if (gv) {
     const turn = adjointTimes(v, gv);
     const stretch = mul(adjointTimes(v, v), asRow(withoutImaginary(diagonalOf(turn))));
-    terms.push(withCurvatureAlarm(gapDivision(e, [gv])(offDiagonal(sub(turn, stretch)), conj(differences(e))), e));
+    const numerator = offDiagonal(sub(turn, stretch));
+    const divide = gapDivision(e, ge ? [gv, asRow(ge)] : [gv]);
+    terms.push(divide(numerator, conj(differences(e)), ge && couplingOf(ge, [numerator])));
   }
   const rest = raw.MatrixSolve({ matrix: v, rhs: timesAdjoint(addN(terms), v), adjoint: true });
-  return shared ? add(rest, mul(asColumn(shared), identityMatrix(columnsOf(v), v.dtype))) : rest;
+  const whole = shared ? add(rest, mul(asColumn(shared), identityMatrix(columnsOf(v), v.dtype))) : rest;
+  return withCurvatureAlarm(whole, e, ge, gv);
 }
 
 /** The phase that a complex pair of vectors shares is arbitrary, and taken to stand still. */
@@ -73,8 +77,10 @@ function singularVectorGradient(
   const [inU, inV] = [adjointTimes(u, gu), adjointTimes(v, gv)];
   const [turnU, turnV] = [skewPart(inU), skewPart(inV)];
   const together = divide(offDiagonal(add(turnU, turnV)), differences(s), gs && couplingOf(gs, [inU, inV]));
-  const apart = divide(sub(turnU, turnV), add(asRow(s), asColumn(s)));
-  const within = timesAdjoint(product(u, withCurvatureAlarm(add(together, apart), s)), v);
+  // Real vectors have no phase, so a lone value of 0 ties with nothing.
+  const twist = isComplex(u.dtype) ? sub(turnU, turnV) : offDiagonal(sub(turnU, turnV));
+  const apart = divide(twist, add(asRow(s), asColumn(s)));
+  const within = timesAdjoint(product(u, add(together, apart)), v);
   // A value of 0 ties with those that a matrix lacks for not being square.
   const beyond = (rest: AnyTensor): AnyTensor => divide(rest, asRow(s), gs && add(sizeOf(rest), sizeOf(asRow(gs))));
   if (rowsOf(u) > rowsOf(v)) return add(within, timesAdjoint(beyond(sub(gu, product(u, inU))), v));
@@ -82,18 +88,22 @@ function singularVectorGradient(
   return within;
 }
 
+/** Whether the saved vectors serve. If only the values have a cotangent, a second derivative needs them held still. */
+const keepsVectors = (input: AnyTensor, ofVectors: AnyTensor | null): boolean =>
+  ofVectors !== null || !isTracked(input.value);
+
 export const spectrumRules: AnyRule[] = [
   rule(raw.SelfAdjointEigV2).wrt('input', ['input', 'e', 'v'], (g, values, { compute_v }) => {
     const { input } = values;
     if (input.shape.includes(0)) return zerosOf(input);
-    if (compute_v) return hermitianEigenGradient(values.e, values.v, g.e, g.v);
-    return g.e && hermitianEigenGradient(...raw.SelfAdjointEigV2({ input }), g.e, null);
+    if (compute_v && keepsVectors(input, g.v)) return hermitianEigenGradient(values.e, values.v, g.e, g.v);
+    return g.e && hermitianEigenGradient(...holdingTiesStill(() => raw.SelfAdjointEigV2({ input })), g.e, null);
   }),
   rule(raw.Eig).wrt('input', ['input', 'e', 'v'], (g, values, { compute_v, Tout }) => {
     const { input } = values;
     if (input.shape.includes(0)) return zerosOf(input);
-    if (compute_v) return asDType(eigenGradient(values.e, values.v, g.e, g.v), input.dtype);
-    return g.e && asDType(eigenGradient(...raw.Eig({ input, Tout }), g.e, null), input.dtype);
+    if (compute_v && keepsVectors(input, g.v)) return asDType(eigenGradient(values.e, values.v, g.e, g.v), input.dtype);
+    return g.e && asDType(eigenGradient(...holdingTiesStill(() => raw.Eig({ input, Tout })), g.e, null), input.dtype);
   }),
   rule(raw.Svd).wrt('input', ['input', 's', 'u', 'v'], (g, values, { compute_uv, full_matrices }) => {
     const { input } = values;
@@ -101,11 +111,17 @@ export const spectrumRules: AnyRule[] = [
     const count = columnsOf(values.s);
     const gu = compute_uv && g.u ? thinCotangent('Svd', g.u, values.u, count) : null;
     const gv = compute_uv && g.v ? thinCotangent('Svd', g.v, values.v, count) : null;
+    const ofVectors = gu ?? gv;
+    const isSquare = rowsOf(input) === columnsOf(input);
     // A slice of a full basis would send a cotangent to all of it at the next order.
-    const isThin = compute_uv && (!full_matrices || rowsOf(input) === columnsOf(input));
-    const [s, u, v] = isThin ? [values.s, values.u, values.v] : raw.Svd({ input });
+    const isThin = compute_uv && (!full_matrices || isSquare);
+    const again = (): AnyTensor[] => (ofVectors ? raw.Svd({ input }) : holdingTiesStill(() => raw.Svd({ input })));
+    const [s, u, v] = isThin && keepsVectors(input, ofVectors) ? [values.s, values.u, values.v] : again();
     const terms = g.s ? [timesAdjoint(mul(u, asRow(withoutImaginary(g.s))), v)] : [];
-    if (gu || gv) terms.push(singularVectorGradient([s, u, v], g.s, gu ?? zerosOf(u), gv ?? zerosOf(v)));
-    return terms.length > 0 ? addN(terms) : null;
+    if (ofVectors) terms.push(singularVectorGradient([s, u, v], g.s, gu ?? zerosOf(u), gv ?? zerosOf(v)));
+    if (terms.length === 0) return null;
+    // A value of 0 is a tie by itself, except in a real square matrix.
+    const rivals = isSquare && !isComplex(input.dtype) ? s : windowOf(s, -1, 0, count + 1);
+    return withCurvatureAlarm(addN(terms), rivals, g.s, ofVectors);
   }),
 ];

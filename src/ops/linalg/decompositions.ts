@@ -88,8 +88,8 @@ export function svdvals<D extends Factorable>(a: Tensor<D>): Tensor<RealPart<D>>
  * The ascending eigenvalues of a Hermitian matrix, and its eigenvectors as columns. Only the lower triangle is read.
  *
  * Where values tie, a function of the values alone, or of the space that their vectors span, has its gradient. One of
- * both gets NaN, as do most second derivatives. Forward mode holds the tied vectors still, so there `jvp` of a function
- * of both, and `hvp` of a curved function of the tied values, are wrong with no NaN.
+ * both gets NaN, as do most second derivatives, and the tangents of tied vectors in forward mode. The page on ops has
+ * the details, and one case that goes unnoticed.
  */
 export function eigh<D extends Factorable>(a: Tensor<D>): [values: Tensor<RealPart<D>>, vectors: Tensor<D>] {
   checkSquare('linalg.eigh', a);

@@ -6,9 +6,10 @@ import { cases } from '../record.js';
 const withoutPhase = (vectors, like = vectors) => mul(vectors, conj(sum(like, { axis: -2, keepDims: true })));
 
 const convention =
-  'The vectors of tied values do not turn into each other. That is exact for the first derivative of the values and ' +
-  'for functions of whole eigenspaces, and a function that tells such vectors apart gets NaN. A function that weighs ' +
-  'tied vectors by their values, and the second derivative of a nonlinear function of tied values, lose that term.';
+  'At tied values, the values and the other vectors have their first derivative, and in reverse mode so has a function ' +
+  'of a whole eigenspace. A weighted sum of the values also has its `hessian` and `hvp`. All else is NaN, with one gap: ' +
+  'reverse mode cannot see that a function uses tied vectors if their cotangents are 0 and those of their values equal. ' +
+  'So an off-diagonal element of V log(Λ) Vᴴ at the identity wrongly gets 0.';
 
 const valuesOnly = { after: ([values]) => [values], convention };
 const withVectors = { after: ([values, vectors]) => [values, withoutPhase(vectors)], convention };
