@@ -58,10 +58,15 @@ export function std<D extends Differentiable>(x: Tensor<D>, options: VarianceOpt
   return spread('std', x, options, (squared) => rootOf(squared, sqrt));
 }
 
+/** The largest size, as a constant to divide by; 1 where that is 0 or not finite. */
+export function unitOf(sizes: AnyTensor, axis: number[]): AnyTensor {
+  const largest = max(stopGradient(sizes), { axis, keepDims: true });
+  return where(logicalAnd(isFinite(largest), greater(largest, 0)), largest, 1);
+}
+
 /** With the largest size factored out, no power overflows. */
 function powerNorm(sizes: AnyTensor, ord: number, axis: number[], keepDims?: boolean): AnyTensor {
-  const largest = max(stopGradient(sizes), { axis, keepDims: true });
-  const unit = where(logicalAnd(isFinite(largest), greater(largest, 0)), largest, 1);
+  const unit = unitOf(sizes, axis);
   const total = sum(pow(div(sizes, unit), ord), { axis, keepDims: true });
   const scaled = rootOf(total, (positive) => pow(positive, 1 / ord));
   return keepDims || axis.length === 0 ? mul(scaled, unit) : squeeze(mul(scaled, unit), { axis });

@@ -65,6 +65,19 @@ test('a norm or a deviation of 0 has finite derivatives', () => {
 });
 
 test.each([
+  ['float16', 1e4, 1e-3],
+  ['float32', 1e30, 1e-6],
+  ['float32', 1e-30, 1e-6],
+  ['complex64', 1e30, 1e-6],
+  ['complex64', 1e-30, 1e-6],
+  ['float64', 1e300, 1e-12],
+  ['float64', 1e-300, 1e-12],
+])('the gradient of a norm in %s survives the squares of %d', (dtype, size, tolerance) => {
+  const slope = grad((x) => norm(x))(f64([3 * size, -4 * size]).cast(dtype));
+  expectNear(slope.cast('complex128').real(), [0.6, -0.8], tolerance);
+});
+
+test.each([
   ['logsumexp', logsumexp],
   ['cumulativeLogsumexp', (x) => cumulativeLogsumexp(x).slice(-1)],
 ])('%s gives -Infinity no gradient, to second order', (_, f) => {

@@ -4,11 +4,12 @@ import { integersOf, type AnyTensor } from '../../core/tensor.js';
 import { div, mul } from '../../ops/arithmetic.js';
 import { equal, where } from '../../ops/comparison.js';
 import { cast, conj } from '../../ops/conversion.js';
-import { asDType, realPart } from '../../ops/matrices.js';
+import { asDType, magnitude, realPart } from '../../ops/matrices.js';
 import { inFullPrecision } from '../../ops/precision.js';
 import { raw } from '../../ops/raw.js';
 import { sum } from '../../ops/reduce.js';
 import { broadcastTo, reshape, transpose } from '../../ops/shape.js';
+import { unitOf } from '../../ops/statistics.js';
 import { attains, shareOf } from '../ties.js';
 import { linear, rule, type AnyRule } from '../rule.js';
 
@@ -65,12 +66,13 @@ export const reduceRules: AnyRule[] = [
       return where(winners, restored(shareOf(g, counts), axes, input.shape), 0);
     }),
   ),
-  rule(raw.EuclideanNorm).wrt('input', ['input', 'reduction_indices', 'output'], (g, values) => {
-    const { input, reduction_indices: axes, output } = values;
+  rule(raw.EuclideanNorm).wrt('input', ['input', 'reduction_indices'], (g, { input, reduction_indices: axes }) => {
+    // The kernel's squares overflow or vanish long before the direction does, so that is found at a size near 1.
+    const unit = unitOf(magnitude(input), axesIn(axes, input.shape));
+    const scaled = div(input, asDType(unit, input.dtype));
+    const length = realPart(raw.EuclideanNorm({ input: scaled, reduction_indices: axes, keep_dims: true }));
     // Dividing by infinity gives a vector of zeros the slope 0.
-    const length = realPart(output);
-    const divisor = asDType(where(equal(length, 0), Infinity, length), input.dtype);
-    const direction = div(input, restored(divisor, axes, input.shape));
+    const direction = div(scaled, asDType(where(equal(length, 0), Infinity, length), input.dtype));
     return mul(restored(asDType(realPart(g), input.dtype), axes, input.shape), direction);
   }),
 ];
