@@ -57,6 +57,8 @@ export class Rule<Inputs = object, Outputs = object, OpAttrs = object> {
   /** @internal */
   readonly clauses: Clause[] = [];
   /** @internal */
+  readonly zeroInputs: string[] = [];
+  /** @internal */
   undoesBroadcasting: boolean;
   /** @internal */
   readonly opName: string;
@@ -102,6 +104,7 @@ export class Rule<Inputs = object, Outputs = object, OpAttrs = object> {
   /** Says that small changes of these inputs leave the outputs as they are. */
   zero(...inputs: (keyof Inputs & string)[]): this {
     for (const input of inputs) this.#add([input], [], false, () => null);
+    this.zeroInputs.push(...inputs);
     return this;
   }
 

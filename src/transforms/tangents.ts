@@ -13,8 +13,9 @@ import { canHaveGradient, ruleFor } from '../gradients/registry.js';
 import { add } from '../ops/arithmetic.js';
 import { onesOf, zerosOf } from '../ops/creation.js';
 import { broadcastTo } from '../ops/shape.js';
-import { checkedGradient } from '../tape/backward.js';
+import { checkedGradient, type Entry } from '../tape/backward.js';
 import { CLOSURE_OP } from '../tape/closure-op.js';
+import type { Recording } from '../tape/recording.js';
 import { recordFrom } from './grad.js';
 
 /** A tangent for each input or output; undefined for zero. */
@@ -75,6 +76,28 @@ function checkZero(gradient: AnyTensor): void {
   throw new GradientError('customGradient', 'forward mode needs a gradient that is computed from dy with tensor ops');
 }
 
+/** Whether an op takes a step in a tracked input, or has a slope that depends on one. */
+function bends(tape: Recording, { op, tracked, backward }: Entry): boolean {
+  const rule = ruleFor(op.name);
+  // Other ops, such as solvers, may save a value that they are linear in.
+  if (rule?.kind !== 'elementwise' || !tracked || !backward) return false;
+  const steps = op.def.inputs.some(({ name }, index) => tracked[index] && rule.zeroInputs.includes(name));
+  return steps || backward.saved.some((value) => tape.follows(value));
+}
+
+/** Looks at the ops on the way from a closure's cotangents to its gradients. */
+function checkLinear(tape: Recording, gradients: readonly (AnyTensor | undefined)[]): void {
+  const used = new Set(gradients.map((gradient) => gradient?.value));
+  for (const entry of tape.entries.toReversed()) {
+    if (!entry.outputs.some((output) => used.has(output))) continue;
+    if (bends(tape, entry)) {
+      const problem = `forward mode needs a gradient that is linear in dy, but this one puts dy through ${entry.op.name}`;
+      throw new GradientError('customGradient', `${problem}; use reverse mode`);
+    }
+    for (const input of entry.inputs) used.add(input);
+  }
+}
+
 /** The backward function is linear in its cotangent, so its own backward pass is the forward derivative. */
 function byTransposing({ op, inputs, outputs, backward }: Primal, tangents: Tangents): Tangents {
   const cotangents = outputs.map((output) => (canHaveGradient(output) ? onesOf(output) : null));
@@ -91,6 +114,7 @@ function byTransposing({ op, inputs, outputs, backward }: Primal, tangents: Tang
       if (gradient && op === CLOSURE_OP && !tape.follows(gradient.value)) checkZero(gradient);
       return gradient ? [[gradient.value, tangents[index] as AnyTensor] as const] : [];
     });
+    if (op === CLOSURE_OP) checkLinear(tape, gradients);
     const found = tape.backpropagate({ seeds, sources, consume: true });
     return cotangents.map((cotangent) => {
       const tangent = cotangent && found.shift();

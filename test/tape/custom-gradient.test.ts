@@ -3,7 +3,9 @@ import {
   IndexedSlices,
   customGradient,
   grad,
+  jit,
   jvp,
+  linalg,
   raw,
   scope,
   tensor,
@@ -116,4 +118,38 @@ test('says what is wrong with a body or a gradient', () => {
     const onHost = customGradient((x) => ({ value: x, gradient: (dy) => tensor(dy.item() * 2) }));
     expectError(() => jvp(onHost, tensor(1), tensor(1)), 'GRADIENT', /tensor ops/);
   });
+});
+
+test.each(
+  Object.entries({
+    clips: (dy) => dy.clip(-0.5, 0.5),
+    normalises: (dy) => dy.div(dy.norm()),
+    squares: (dy) => dy.mul(dy),
+    'takes the sign of': (dy) => dy.sign(),
+    rounds: (dy) => dy.round(),
+  }),
+)('forward mode throws where the closure %s dy, and reverse mode does not', (_, gradient) => {
+  const f = customGradient((x) => ({ value: x, gradient }));
+  const [x, dy] = [f64([1, 2]), f64([3, -4])];
+  expectClose(grad((a) => f(a).mul(dy).sum())(x), gradient(dy).toArray());
+  const forward = (a) => jvp(f, a, dy);
+  expectNoLeak(() => expectError(() => forward(x), 'GRADIENT', /linear/));
+  expectError(() => jit(forward)(x), 'GRADIENT', /linear/);
+});
+
+test('forward mode takes a closure that solves for dy, or only looks at its size', () => {
+  const matrix = f64([
+    [2, 1],
+    [0, 4],
+  ]);
+  const sizes = [];
+  const solved = customGradient((b) => ({
+    value: linalg.solve(matrix, b),
+    gradient: (dy) => {
+      sizes.push(dy.square().sum().item());
+      return linalg.solve(matrix.transpose(), dy);
+    },
+  }));
+  expectClose(jvp(solved, f64([[1], [1]]), f64([[4], [8]]))[1], [1, 2]);
+  expect(sizes).toEqual([2]);
 });
