@@ -71,8 +71,9 @@ const PROGRAMS: Record<string, { f: Program; dtype?: any; isVariable?: boolean }
     f: ({ x, w }) => {
       const step = (carry, row) => [carry.mul(row).add(w).sin(), carry.sum()] as [any, any];
       const [carry, sums] = tf.scan(step, w.cos(), x);
+      // The sum is a multiple of 1/128, and finite differences must not carry it across the jump.
       const chosen = tf.cond(
-        tf.greater(tf.stopGradient(x).sum(), 0.001),
+        tf.greater(tf.stopGradient(x).sum(), 1 / 256),
         () => carry.mul(x),
         () => carry.exp(),
       );
