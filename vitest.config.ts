@@ -5,5 +5,11 @@ const source = (path: string): string => fileURLToPath(new URL(`src/${path}`, im
 
 export default defineConfig({
   resolve: { alias: { 'tapeflow/testing': source('testing/index.ts'), tapeflow: source('index.ts') } },
-  test: { include: ['test/**/*.test.ts'], testTimeout: 120_000, hookTimeout: 120_000 },
+  test: {
+    include: ['test/**/*.test.ts'],
+    testTimeout: 120_000,
+    hookTimeout: 120_000,
+    // V8's background compiler holds on to objects while it works, which a check for leaks would count now and then.
+    execArgv: ['--no-concurrent-recompilation'],
+  },
 });
