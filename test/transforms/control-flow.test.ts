@@ -3,6 +3,7 @@ import { stack, tensor, unstack, variable, vmap, zeros } from 'tapeflow';
 import { describe, expect, test } from 'vitest';
 import { jitCounts } from '../../src/transforms/jit/trace-cache.js';
 import { expectClose, expectError, expectNoLeak } from '../support/checks.js';
+import { runSnippet } from '../support/child.js';
 
 const f64 = (data) => tensor(data, { dtype: 'float64' });
 const compiled =
@@ -264,4 +265,17 @@ test("JavaScript's if and while work under a tape", () => {
     return x;
   };
   expectClose(grad(f)(tensor(2)), 16);
+});
+
+test('under jit, conds may nest deeper than the engine has threads', async () => {
+  // In a child, since no timeout can end a call that hangs in the engine.
+  const source = `
+    import { availableParallelism } from 'node:os';
+    import { cond, jit, tensor } from 'tapeflow';
+    const nested = (x, depth) => (depth === 0 ? x.add(1) : cond(x.greater(0), () => nested(x, depth - 1), () => x));
+    const f = jit((x) => nested(x, availableParallelism() + 1), { compiler: 'graph' });
+    console.log(f(tensor(1)).item(), (await f.async(tensor(2))).item());
+  `;
+  const { stdout, stderr } = await runSnippet(source, { timeout: 30_000 });
+  expect(stdout, stderr).toBe('2 3\n');
 });

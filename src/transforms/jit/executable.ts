@@ -88,7 +88,8 @@ export class Executable {
     const { main, results } = this.trace;
     return (this.kernels[compiler] ??= new Kernel(
       main.name,
-      callAttrs(compiler, this.serial),
+      // The serial executor blocks a thread for each If that it is in, and hangs when the pool has no more.
+      callAttrs(compiler, this.serial && !this.survey.branches),
       results.length,
       this.device,
       'jit',

@@ -53,6 +53,8 @@ export class Survey {
   largest = 0;
   /** False if an op has other effects, as a collective does. */
   touchesVariablesOnly = true;
+  /** Whether it has an If node, at any depth. */
+  branches = false;
   /** An op that XLA cannot be trusted with, if there is one. */
   obstacle: string | undefined;
   private readonly device = currentDevice();
@@ -72,6 +74,10 @@ export class Survey {
     else if (REARRANGING.has(op.name) && unknownIntegers.every((input) => input === inputs[0])) {
       for (const output of outputs) this.origins.set(keyOf(output), this.originOf(inputs[0]));
     } else if (unknownIntegers.length > 0 && !TOTAL.has(op.name)) this.obstacle ??= op.name;
+  };
+
+  readonly onBranch = (): void => {
+    this.branches = true;
   };
 
   /** Ends the watch, given the finished function's arguments. */
