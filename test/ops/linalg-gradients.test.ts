@@ -79,6 +79,38 @@ describe('at tied values', () => {
     (_, f) => checkGradients(f, [tied()], { order: 2 }),
   );
 
+  test.each(
+    Object.entries({
+      'the sum of the eigenvalues': (a) => sum(linalg.eigvalsh(a)),
+      'the nuclear norm': (a) => linalg.norm(a, { ord: 'nuc' }),
+      'the largest singular value': (a) => linalg.norm(a, { ord: 2 }),
+      'the sum of the eigenvalues of a general matrix': (a) => real(sum(linalg.eigvals(a))),
+    }),
+  )('%s has a gradient in both modes, and so has its gradient', (_, f) => {
+    checkGradients(f, [tied()]);
+    checkGradients(grad(f), [tied()]);
+  });
+
+  test.each(
+    Object.entries({
+      'the square of a value that is not tied': (a) => slice(linalg.eigvalsh(a), -1).square(),
+      'the eigenvector of a value that is not tied': (a) => projector(linalg.eigh(a)[1], '3:'),
+      'the singular vector of a value that is not tied': (a) => projector(linalg.svd(a)[0], ':1'),
+      'the sum of the squared singular values': (a) => sum(linalg.svdvals(a).square()),
+      'the sum of the squared eigenvalues': (a) => sum(linalg.eigvalsh(a).square()),
+    }),
+  )('%s has a gradient in both modes', (_, f) => checkGradients(f, [tied()]));
+
+  test.each(
+    Object.entries({
+      'the tied eigenspace': (a) => projector(linalg.eigh(a)[1], ':3'),
+      'the polar factor': (a) => {
+        const [u, , vh] = linalg.svd(a);
+        return matmul(u, vh);
+      },
+    }),
+  )('%s has a gradient in reverse mode', (_, f) => checkGradients(f, [tied()], { modes: ['reverse'] }));
+
   const weighed = (x) => sum(x.mul(sample([4, 4], 'float64', 5)));
   const rebuilt = (f) => ({
     eigh: (a) => {
