@@ -107,7 +107,7 @@ export function buildIf(
   predicate: AnyTensor,
   branches: readonly (() => readonly AnyTensor[])[],
 ): AnyTensor[] {
-  outer.settings.onBranch?.();
+  outer.settings.listener?.(opNamed('If'), [], NO_ATTRS, []);
   return withTracers(outer, (whenTrue, whenFalse) => {
     // Both functions must take the same arguments, in the same order.
     const trueResults = valuesOf(whenTrue.run(branches[0]));

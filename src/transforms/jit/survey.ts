@@ -63,6 +63,8 @@ export class Survey {
   private checks: { argument: number; bound: number }[] = [];
 
   readonly listener: NodeListener = (op: Op, inputs: readonly Value[], _: Attrs, outputs: readonly Value[]) => {
+    // The ops in its branches speak for themselves.
+    if (op.name === 'If') return void (this.branches = true);
     this.nodeCount++;
     for (const { shape } of [...inputs, ...outputs]) this.largest = Math.max(this.largest, Math.abs(sizeOf(shape)));
     if (op.def.stateful && !VARIABLE_OP.test(op.name)) this.touchesVariablesOnly = false;
@@ -74,10 +76,6 @@ export class Survey {
     else if (REARRANGING.has(op.name) && unknownIntegers.every((input) => input === inputs[0])) {
       for (const output of outputs) this.origins.set(keyOf(output), this.originOf(inputs[0]));
     } else if (unknownIntegers.length > 0 && !TOTAL.has(op.name)) this.obstacle ??= op.name;
-  };
-
-  readonly onBranch = (): void => {
-    this.branches = true;
   };
 
   /** Ends the watch, given the finished function's arguments. */

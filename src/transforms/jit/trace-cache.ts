@@ -70,11 +70,7 @@ export class TraceCache {
   private add(key: string, args: readonly unknown[]): CachedTrace {
     const settings: SettingsRead = new Map();
     const survey = new Survey();
-    const options = {
-      listener: survey.listener,
-      onBranch: survey.onBranch,
-      forXla: this.compiler === 'xla',
-    };
+    const options = { listener: survey.listener, forXla: this.compiler === 'xla' };
     const [traced, rebuild] = noteSettings(settings, () => trace(this.f, args, options));
     const executable = new Executable(traced, survey, this.compiler);
     const trainable = traced.captures.flatMap(({ variable }) =>

@@ -59,8 +59,6 @@ export type NodeListener = (op: Op, inputs: readonly Value[], attrs: Attrs, outp
 /** What a graph shares with those nested in it. */
 export interface TracerSettings {
   readonly listener?: NodeListener;
-  /** Hears of each If node, which `listener` does not. */
-  readonly onBranch?: () => void;
   /** Whether XLA is certain to compile it. */
   readonly forXla?: boolean;
 }
