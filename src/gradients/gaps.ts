@@ -26,9 +26,9 @@ const smallestGapOf = (values: AnyTensor): AnyTensor =>
 /** At (i, j), value j less value i. */
 export const differences = (values: AnyTensor): AnyTensor => sub(asRow(values), asColumn(values));
 
-/** 1 / x, but 0 where `skipped`, with derivatives that stay finite there. */
-export function reciprocalUnless(skipped: AnyTensor, x: AnyTensor): AnyTensor {
-  return where(skipped, 0, div(1, where(skipped, 1, x)));
+/** 1 / x, but `fill` where `skipped`, with derivatives that stay finite there. */
+export function reciprocalUnless(skipped: AnyTensor, x: AnyTensor, fill = 0): AnyTensor {
+  return where(skipped, fill, div(1, where(skipped, 1, x)));
 }
 
 let tangentsHeldStill = false;
@@ -47,15 +47,16 @@ export function holdingTiesStill<T>(factorise: () => T): T {
 /** At a tie it gives 0, or NaN if `coupling` is not 0 there. That defaults to the numerator. */
 type Division = (numerator: AnyTensor, gaps: AnyTensor, coupling?: AnyTensor | null) => AnyTensor;
 
-/** Makes the division by gaps between `values`. */
-export function gapDivision(values: AnyTensor, cotangents: AnyTensor[]): Division {
+/** Makes the division by gaps between `values`, given their cotangent and those of their vectors. */
+export function gapDivision(values: AnyTensor, ofValues: AnyTensor | null, ofVectors: AnyTensor[]): Division {
+  const cotangents = ofValues ? [...ofVectors, asRow(ofValues)] : ofVectors;
   const smallestGap = smallestGapOf(values);
   const noise = mul(addN(cotangents.map(largestOf)), Math.sqrt(epsilonOf(values.dtype)));
   return (numerator, gaps, coupling) => {
     const tied = lessEqual(sizeOf(gaps), smallestGap);
     const undefinedAt = logicalAnd(tied, greater(sizeOf(coupling ?? numerator), noise));
     // The last step drops this NaN. Forward mode takes the steps backwards, and so keeps it.
-    const factor = where(tied, tangentsHeldStill ? 0 : NaN, reciprocalUnless(tied, gaps));
+    const factor = reciprocalUnless(tied, gaps, tangentsHeldStill ? 0 : NaN);
     return where(tied, asDType(where(undefinedAt, NaN, 0), numerator.dtype), mul(numerator, factor));
   };
 }

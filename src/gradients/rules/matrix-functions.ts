@@ -4,15 +4,14 @@ import type { AnyTensor } from '../../core/tensor.js';
 import { divNoNan } from '../../ops/absorbing.js';
 import { adjugate } from '../../ops/adjugate.js';
 import { addN, div, mul, neg, sub } from '../../ops/arithmetic.js';
-import { greater, where } from '../../ops/comparison.js';
 import { conj } from '../../ops/conversion.js';
 import { zerosOf } from '../../ops/creation.js';
-import { isFinite, logicalAnd } from '../../ops/logic.js';
 import { product } from '../../ops/matmul.js';
 import { adjoint, adjointTimes, asDType, asFactor, columnsOf, realPart } from '../../ops/matrices.js';
 import { timesAdjoint, windowOf } from '../../ops/matrices.js';
 import { raw } from '../../ops/raw.js';
 import { concat } from '../../ops/shape.js';
+import { unitOf } from '../../ops/statistics.js';
 import { largestOf } from '../gaps.js';
 import { rule, type AnyRule } from '../rule.js';
 
@@ -27,7 +26,7 @@ function squareRootDerivative(a: AnyTensor, direction: AnyTensor): AnyTensor {
   const size = columnsOf(a);
   // The kernel's error goes by the largest element, so the direction is brought to the size of the matrix.
   const ratio = divNoNan(largestOf(direction), largestOf(a));
-  const unit = asDType(where(logicalAnd(isFinite(ratio), greater(ratio, 0)), ratio, 1), a.dtype);
+  const unit = asDType(unitOf(ratio, [-2, -1]), a.dtype);
   const rows = [concat([a, div(direction, unit)], { axis: -1 }), concat([zerosOf(a), a], { axis: -1 })];
   const root = raw.MatrixSquareRoot({ input: concat(rows, { axis: -2 }) });
   return mul(windowOf(windowOf(root, -2, 0, size), -1, size, 2 * size), unit);

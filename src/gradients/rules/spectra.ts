@@ -40,7 +40,7 @@ function hermitianEigenGradient(e: AnyTensor, v: AnyTensor, ge: AnyTensor | null
   const terms = ge ? [mul(v, asRow(withoutImaginary(ge)))] : [];
   if (gv) {
     const inV = adjointTimes(v, isComplex(v.dtype) ? withPhaseFixed(gv, v) : gv);
-    const divide = gapDivision(e, ge ? [gv, asRow(ge)] : [gv]);
+    const divide = gapDivision(e, ge, [gv]);
     const turn = divide(offDiagonal(skewPart(inV)), differences(e), ge && couplingOf(ge, [inV]));
     terms.push(product(v, turn));
   }
@@ -58,7 +58,7 @@ function eigenGradient(e: AnyTensor, v: AnyTensor, ge: AnyTensor | null, gv: Any
     const turn = adjointTimes(v, gv);
     const stretch = mul(adjointTimes(v, v), asRow(withoutImaginary(diagonalOf(turn))));
     const numerator = offDiagonal(sub(turn, stretch));
-    const divide = gapDivision(e, ge ? [gv, asRow(ge)] : [gv]);
+    const divide = gapDivision(e, ge, [gv]);
     terms.push(divide(numerator, conj(differences(e)), ge && couplingOf(ge, [numerator])));
   }
   const rest = raw.MatrixSolve({ matrix: v, rhs: timesAdjoint(addN(terms), v), adjoint: true });
@@ -73,7 +73,7 @@ function singularVectorGradient(
   gu: AnyTensor,
   gv: AnyTensor,
 ): AnyTensor {
-  const divide = gapDivision(s, gs ? [gu, gv, asRow(gs)] : [gu, gv]);
+  const divide = gapDivision(s, gs, [gu, gv]);
   const [inU, inV] = [adjointTimes(u, gu), adjointTimes(v, gv)];
   const [turnU, turnV] = [skewPart(inU), skewPart(inV)];
   const together = divide(offDiagonal(add(turnU, turnV)), differences(s), gs && couplingOf(gs, [inU, inV]));
